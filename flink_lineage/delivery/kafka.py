@@ -4,7 +4,7 @@ import contextlib
 import json
 from collections.abc import Iterator
 
-from kafka import KafkaConsumer, KafkaProducer, TopicPartition
+from kafka import KafkaProducer
 from kafka import errors as kafka_errors
 
 from flink_lineage.delivery.destination import (
@@ -15,6 +15,7 @@ from flink_lineage.delivery.destination import (
 from flink_lineage.events.encode import to_text
 from flink_lineage.events.facets import Json
 from flink_lineage.kafka_client import TIMEOUT_MS, client_arguments
+from flink_lineage.kafka_topic import TopicError, partitions
 
 _REJECTIONS = (
     kafka_errors.MessageSizeTooLargeError,
@@ -36,7 +37,7 @@ class Kafka:
         self._topic = str(topic)
         self._key = config.get("messageKey") or config.get("message_key")
         self._producer: KafkaProducer | None = None
-        self._offsets: dict[TopicPartition, int] = {}
+        self._offsets: dict[int, int] = {}
         self.name = f"kafka://{self._arguments['bootstrap_servers'][0]}/{self._topic}"
 
     def send(self, document: Json) -> None:
@@ -73,26 +74,12 @@ class Kafka:
     def read_new(self) -> Iterator[Json]:
         """The events in the topic that this object has not yet given."""
         try:
-            with contextlib.closing(
-                KafkaConsumer(**self._arguments, enable_auto_commit=False)
-            ) as consumer:
-                numbers = consumer.partitions_for_topic(self._topic) or ()
-                partitions = [TopicPartition(self._topic, number) for number in numbers]
-                for partition in partitions:
-                    yield from self._read_partition(consumer, partition)
-        except kafka_errors.KafkaError as error:
-            raise Unavailable(type(error).__name__) from error
-
-    def _read_partition(self, consumer: KafkaConsumer, partition: TopicPartition) -> Iterator[Json]:
-        consumer.assign([partition])
-        start = consumer.beginning_offsets([partition])[partition]
-        consumer.seek(partition, max(start, self._offsets.get(partition, 0)))
-        end = consumer.end_offsets([partition])[partition]
-        while (position := consumer.position(partition)) < end:
-            records = consumer.poll(timeout_ms=TIMEOUT_MS).get(partition, [])
-            if consumer.position(partition) == position:
-                raise Unavailable("the topic stopped answering")
-            for record in records:
-                with contextlib.suppress(ValueError, TypeError):  # others may write anything there
-                    yield json.loads(record.value)
-            self._offsets[partition] = consumer.position(partition)
+            with partitions(self._topic, self._arguments) as found:
+                for partition in found:
+                    for values, offset in partition.read(self._offsets.get(partition.number, 0)):
+                        for value in values:
+                            with contextlib.suppress(ValueError):  # others may write anything there
+                                yield json.loads(value)
+                        self._offsets[partition.number] = offset
+        except TopicError as error:
+            raise Unavailable(str(error)) from error

@@ -218,8 +218,10 @@ def _dataset(dataset: Dataset) -> Json:
     made[facets.DATASET] = facet(
         "FlinkLineageDatasetFacet",
         connector=dataset.connector,
+        format=dataset.format,
         tables=list(dataset.tables) or None,
         declared=dataset.declared,
+        matchedBy=dataset.matched_by,
     )
     if dataset.fields:
         made["schema"] = facet("SchemaDatasetFacet", fields=_fields(dataset.fields))

@@ -64,10 +64,14 @@ class Dataset:
     id: DatasetId
     fields: tuple[Field, ...] = ()
     connector: str | None = None
+    format: str | None = None
+    """A table's, such as csv or json."""
     tables: tuple[str, ...] = ()
     """The Flink tables through which the job reaches it."""
     declared: bool = False
     """The user said so with `declare`; no plan showed it."""
+    matched_by: str | None = None
+    """The pattern by which the job reads this topic. Only a run can know that, not `inspect`."""
     lifecycle: str | None = None
     """CREATE, ALTER, DROP, RENAME, OVERWRITE or TRUNCATE."""
     previous_id: DatasetId | None = None

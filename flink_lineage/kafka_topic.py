@@ -1,4 +1,4 @@
-"""Reads what a Kafka topic holds now. It joins no group and commits no offset."""
+"""Reads what Kafka holds now. It joins no group and commits no offset."""
 
 import contextlib
 from collections.abc import Iterator, Mapping
@@ -33,14 +33,27 @@ class Partition:
 
 @contextlib.contextmanager
 def partitions(topic: str, arguments: Mapping[str, Any]) -> Iterator[list[Partition]]:
-    """None where there is no such topic. `arguments` are from `client_arguments`."""
-    from kafka import KafkaConsumer, TopicPartition
+    """Empty where there is no such topic. `arguments` are from `client_arguments`."""
+    from kafka import TopicPartition
+
+    with _consumer(arguments) as consumer:
+        numbers = sorted(consumer.partitions_for_topic(topic) or ())
+        yield [Partition(consumer, TopicPartition(topic, number)) for number in numbers]
+
+
+def topic_names(arguments: Mapping[str, Any]) -> set[str]:
+    with _consumer(arguments) as consumer:
+        return set(consumer.topics())
+
+
+@contextlib.contextmanager
+def _consumer(arguments: Mapping[str, Any]) -> Iterator[Any]:
+    from kafka import KafkaConsumer
     from kafka.errors import KafkaError
 
     options = {"allow_auto_create_topics": False, "max_poll_records": 10_000}
     try:
         with contextlib.closing(KafkaConsumer(**arguments, **options)) as consumer:
-            numbers = sorted(consumer.partitions_for_topic(topic) or ())
-            yield [Partition(consumer, TopicPartition(topic, number)) for number in numbers]
+            yield consumer
     except KafkaError as error:
         raise TopicError(type(error).__name__) from error

@@ -105,6 +105,9 @@ class Settings:
     job_name: str | None = _setting(_text, default=None)
     """The job's name in lineage, in place of its name in Flink."""
 
+    owners: tuple[str, ...] = _setting(_list, default=())
+    """The job's owners, beside those that it declares."""
+
     home: Path = _setting(_path, default_factory=_default_home)
     """The folder of the local store."""
 
@@ -169,14 +172,24 @@ def check_arguments(arguments: Mapping[str, object]) -> dict[str, Any]:
     return checked
 
 
+def _of_openlineages_listener(flink: Mapping[str, str]) -> dict[str, str]:
+    """What a cluster that is set up for OpenLineage's Flink listener says of its job."""
+    owners = (name for key, name in flink.items() if key.startswith("openlineage.job.owners."))
+    return {
+        f"{FLINK_PREFIX}namespace": flink.get("openlineage.job.namespace", ""),
+        f"{FLINK_PREFIX}job-name": flink.get("openlineage.job.name", ""),
+        f"{FLINK_PREFIX}owners": ",".join(sorted(owners)),
+    }
+
+
 def load(
     arguments: Mapping[str, object] | None = None, flink: Mapping[str, str] | None = None
 ) -> Settings:
     """Join the three sources. A wrong value from outside the code is skipped with a warning."""
-    values = {}
+    values, flink = {}, {**_of_openlineages_listener(flink or {}), **(flink or {})}
     for name, parse in _PARSERS.items():
         key, variable = FLINK_PREFIX + name.replace("_", "-"), f"FLINK_LINEAGE_{name.upper()}"
-        for origin, text in (key, (flink or {}).get(key)), (variable, os.environ.get(variable)):
+        for origin, text in (key, flink.get(key)), (variable, os.environ.get(variable)):
             try:
                 if text:
                     values[name] = parse(text)

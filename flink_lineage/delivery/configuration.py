@@ -31,6 +31,12 @@ class Routing:
         is_wanted = all(rule.filter_event(event) for rule in self.filters)
         return [destination.name for destination in self.destinations if is_wanted]
 
+    def kafka_arguments(self, servers: str) -> dict[str, Any] | None:
+        """How to connect to those brokers, if a configured transport sends to one of them."""
+        configured = (getattr(destination, "arguments", {}) for destination in self.destinations)
+        wanted = set(servers.split(","))
+        return next((a for a in configured if wanted & set(a.get("bootstrap_servers", ()))), None)
+
     def outgoing(self, document: Json) -> Json:
         """The copy of a stored event that is sent."""
         document = trim.without(document, self.settings.disabled_facets)

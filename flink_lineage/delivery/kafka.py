@@ -11,11 +11,12 @@ from flink_lineage.delivery.destination import (
     ConfigurationError,
     Rejected,
     Unavailable,
+    mute_libraries,
 )
 from flink_lineage.events.encode import to_text
 from flink_lineage.events.facets import Json
 from flink_lineage.kafka_client import TIMEOUT_MS, client_arguments
-from flink_lineage.kafka_topic import TopicError, partitions
+from flink_lineage.kafka_topic import TopicError, partitions, topic_names
 
 _REJECTIONS = (
     kafka_errors.MessageSizeTooLargeError,
@@ -24,10 +25,23 @@ _REJECTIONS = (
 )
 
 
+def topics_on(properties: Json) -> set[str]:
+    """Asks the brokers that a job's own connection properties name."""
+    mute_libraries()
+    try:
+        arguments = client_arguments(properties)
+        # The other mechanisms would look for credentials that the job did not name.
+        if not arguments.get("sasl_mechanism", "PLAIN").startswith(("PLAIN", "SCRAM")):
+            raise ValueError("this SASL mechanism is not supported")
+        return topic_names(arguments)
+    except (TopicError, ValueError) as error:
+        raise Unavailable(str(error)) from error
+
+
 class Kafka:
     def __init__(self, config: Json) -> None:
         try:
-            self._arguments = client_arguments(
+            self.arguments = client_arguments(
                 config.get("config") or config.get("properties") or {}
             )
         except ValueError as error:
@@ -38,7 +52,7 @@ class Kafka:
         self._key = config.get("messageKey") or config.get("message_key")
         self._producer: KafkaProducer | None = None
         self._offsets: dict[int, int] = {}
-        self.name = f"kafka://{self._arguments['bootstrap_servers'][0]}/{self._topic}"
+        self.name = f"kafka://{self.arguments['bootstrap_servers'][0]}/{self._topic}"
 
     def send(self, document: Json) -> None:
         # OpenLineage's own key. It keeps a run's events in one partition, and so in order.
@@ -56,7 +70,7 @@ class Kafka:
 
     def _connect(self) -> KafkaProducer:
         producer = KafkaProducer(
-            **self._arguments,
+            **self.arguments,
             max_block_ms=TIMEOUT_MS,
             request_timeout_ms=TIMEOUT_MS,
             delivery_timeout_ms=2 * TIMEOUT_MS,
@@ -74,7 +88,7 @@ class Kafka:
     def read_new(self) -> Iterator[Json]:
         """The events in the topic that this object has not yet given."""
         try:
-            with partitions(self._topic, self._arguments) as found:
+            with partitions(self._topic, self.arguments) as found:
                 for partition in found:
                     for values, offset in partition.read(self._offsets.get(partition.number, 0)):
                         for value in values:

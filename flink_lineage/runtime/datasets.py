@@ -1,5 +1,6 @@
 """A job's datasets, observed and declared, and the true flows between them."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -17,7 +18,7 @@ from flink_lineage.settings import Settings
 class Datasets:
     def __init__(self, job_id: JobId, settings: Settings) -> None:
         self._id = job_id
-        self._aliases = settings.host_aliases
+        self._aliases, self._owners = settings.host_aliases, settings.owners
         self._inputs: dict[DatasetId, Dataset] = {}
         self._outputs: dict[DatasetId, Dataset] = {}
         self._flows: dict[tuple[DatasetId, DatasetId], bool] = {}
@@ -33,6 +34,7 @@ class Datasets:
             known = datasets.get(dataset_id) or Dataset(
                 dataset_id,
                 connector=registry.connector_of(endpoint),
+                format=_format(endpoint),
                 annotations=Annotations(description=endpoint.comment),
             )
             # Two tables can show different columns of one dataset.
@@ -55,7 +57,7 @@ class Datasets:
         self._add_writes(submission)
         operators = self._add_operators(parts, edges, declarations)
         keys = {key for part in parts for key in part.keys}
-        annotations = Annotations()
+        annotations = Annotations(self._owners)
         for declaration in declarations:
             if declaration.stream is None:
                 self._add_to_whole_job(declaration)
@@ -153,6 +155,12 @@ class Datasets:
                     if tag.column and columns and tag.column.partition(".")[0] not in columns:
                         message = f"the tagged column {tag.column!r} is not in its schema"
                         self.gaps.append(Gap("unknown_column", message, dataset=dataset.id))
+
+
+def _format(endpoint: Endpoint) -> str | None:
+    """The one option that is published, and so only where it looks like a format's name."""
+    name = (endpoint.options.get("format") or endpoint.options.get("value.format", "")).lower()
+    return name if re.fullmatch("[a-z0-9-]{1,40}", name) else None
 
 
 def _ids(pairs: Iterable[tuple[DatasetId, bool]]) -> tuple[DatasetId, ...]:

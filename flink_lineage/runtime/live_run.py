@@ -4,9 +4,10 @@ import contextlib
 import threading
 import time
 import uuid
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
+from flink_lineage.delivery.destination import THREAD_PREFIX
 from flink_lineage.delivery.recorder import Recorder
 from flink_lineage.events.decode import event_time
 from flink_lineage.events.encode import encode, follow_up
@@ -17,9 +18,11 @@ from flink_lineage.guard import guarded
 from flink_lineage.model.job import Job
 from flink_lineage.model.run import LAST_STATES, Event, Progress, Run, after, now
 from flink_lineage.runtime import job_label, origin
+from flink_lineage.runtime.topic_patterns import TopicPatterns
 
 open_runs: set["LiveRun"] = set()
 
+_TOPICS_WAIT = 1.0
 _SAVEPOINT_KEYS = ("execution.state-recovery.path", "execution.savepoint.path")
 
 
@@ -60,8 +63,16 @@ def _summary(job: Job) -> str:
     return f"{job.id.name!r}: {', '.join(listed)}"
 
 
+def _in_background(name: str, work: Callable[[], None]) -> threading.Thread:
+    thread = threading.Thread(target=work, name=f"{THREAD_PREFIX}-{name}", daemon=True)
+    thread.start()
+    return thread
+
+
 class LiveRun:
-    def __init__(self, job: Job, run: Run, recorder: Recorder, redactor: Redactor) -> None:
+    def __init__(
+        self, job: Job, run: Run, recorder: Recorder, redactor: Redactor, patterns: TopicPatterns
+    ) -> None:
         self.is_embedded = run.is_embedded
         self._job, self._run = job, run
         self._recorder, self._redactor = recorder, redactor
@@ -69,7 +80,10 @@ class LiveRun:
         self._start = encode(Event(self._time, job, run, "START"))
         self._handle: JobHandle | None = None
         self._lock = threading.Lock()
+        self._has_started = False
         self._ended = threading.Event()
+        self._patterns = patterns
+        self._first_look = _in_background("topics", self._add_first_topics) if patterns else None
 
     def job_parameters(self) -> Mapping[str, str]:
         return {} if self.is_embedded else job_label.label(self._start)
@@ -87,9 +101,9 @@ class LiveRun:
         if self._run.target == "yarn-per-job":
             self._handle = None  # that cluster shuts down once it has given anyone its result
             return
-        threading.Thread(target=self._await_end, name="flink-lineage-run", daemon=True).start()
+        _in_background("run", self._await_end)
         if self._recorder.settings.heartbeat:
-            threading.Thread(target=self._beat, name="flink-lineage-heartbeat", daemon=True).start()
+            _in_background("heartbeat", self._beat)
 
     def refused(self, stack_trace: str) -> None:
         self._emit_start()
@@ -97,13 +111,34 @@ class LiveRun:
 
     def leave(self, deadline: float) -> None:
         """The process is ending. An embedded job dies with it; any other may run on."""
+        self._await_topics((deadline - time.monotonic()) / 2)
         if self._handle and not self._handle.is_running((deadline - time.monotonic()) / 2):
             self._end(self._handle.outcome((deadline - time.monotonic()) / 2))
         self._end(Outcome(None))
 
     def _emit_start(self) -> None:
-        document = follow_up(self._start, "START", self._time, self._run)
-        self._recorder.record(document, embedded=self.is_embedded, summary=_summary(self._job))
+        with self._lock:
+            document = follow_up(self._start, "START", self._time, self._run)
+            self._recorder.record(document, embedded=self.is_embedded, summary=_summary(self._job))
+            self._has_started = True
+
+    def _add_topics(self) -> bool:
+        """Whether START went without some of them."""
+        with guarded("look up the topics of a pattern"):
+            job = self._patterns.look_up()
+            with self._lock:
+                if job != self._job:
+                    self._job, self._start = job, encode(Event(self._time, job, self._run, "START"))
+                    return self._has_started
+        return False
+
+    def _add_first_topics(self) -> None:
+        if self._add_topics() and self._recorder.settings.heartbeat:
+            self._emit("RUNNING", self._run)
+
+    def _await_topics(self, timeout: float) -> None:
+        if self._first_look:
+            self._first_look.join(max(timeout, 0))
 
     def _emit(self, state: str, run: Run) -> None:
         with self._lock:
@@ -119,7 +154,9 @@ class LiveRun:
     def _await_end(self) -> None:
         with guarded("follow the job to its end"):
             if self._handle:
-                self._end(self._handle.outcome())
+                outcome = self._handle.outcome()
+                self._await_topics(_TOPICS_WAIT)
+                self._end(outcome)
 
     def _end(self, outcome: Outcome) -> None:
         run = self._run
@@ -137,6 +174,8 @@ class LiveRun:
         while not self._ended.wait(interval - head_start):
             with guarded("read the job's progress"):
                 self._progress()  # this has Flink gather its metrics
+                if self._patterns:
+                    self._add_topics()
                 if self._ended.wait(head_start):
                     return
                 progress = self._progress()

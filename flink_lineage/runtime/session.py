@@ -22,6 +22,7 @@ from flink_lineage.runtime.declarations import declarations
 from flink_lineage.runtime.describe import describe, describe_change, redactor_for
 from flink_lineage.runtime.live_run import LiveRun, new_run
 from flink_lineage.runtime.process_exit import ExitHook
+from flink_lineage.runtime.topic_patterns import TopicPatterns
 from flink_lineage.settings import Settings
 
 
@@ -68,7 +69,8 @@ class Session:
         run = new_run(submission.configuration)
         recorder.log_undelivered |= run.target == "embedded"  # application mode
         job = lineage_of(tap, submission, settings, origin.script())
-        live = LiveRun(job, run, recorder, redactor_for(submission, settings))
+        patterns = TopicPatterns(submission, job, settings.host_aliases)
+        live = LiveRun(job, run, recorder, redactor_for(submission, settings), patterns)
         if settings.tracing or settings.trace is not None:
             with guarded("trace the job"):
                 from flink_lineage.runtime.probing import trace

@@ -15,7 +15,17 @@ from flink_lineage.flink import stream_connectors
 from flink_lineage.model.job import JobId
 from tests.support import jars
 from tests.support import postgres as database
-from tests.support.flink import FLINK, completed_jobs, ended_runs, flows, stream_env
+from tests.support.flink import (
+    FLINK,
+    completed_jobs,
+    ended_runs,
+    eventually,
+    flows,
+    stored_documents,
+    stored_runs,
+    stream_env,
+)
+from tests.support.processes import free_port
 
 pytestmark = pytest.mark.core
 
@@ -76,8 +86,14 @@ def test_kafka(home, env, kafka):
     t_env.execute_sql("INSERT INTO counts SELECT word, COUNT(*) FROM words GROUP BY word").wait()
     t_env.execute_sql("DROP TABLE words")  # only a definition: no event
 
-    streams, tables = completed_jobs(home, 2)
-    assert flows(streams) == [f"{a} > {c}", f"{a}.* > kafka", f"{b} > {c}", f"{b} > print"]
+    streams, tables = (run[-1].job for run in ended_runs(home, 2))
+    assert flows(streams) == [
+        f"{a} > {c}",
+        f"{a} > kafka",
+        f"{a}.* > kafka",
+        f"{b} > {c}",
+        f"{b} > print",
+    ]
     assert flows(tables) == [f"{a} > {d}", f"{c} > {d}"]
     named = [x.id for x in streams.inputs + streams.outputs[:1] + tables.inputs + tables.outputs]
     assert {dataset.namespace for dataset in named} - {"inmemory://", "unknown://kafka"} == {
@@ -87,6 +103,44 @@ def test_kafka(home, env, kafka):
     assert "topic_pattern" in gaps
     assert "chosen for each record" in gaps["unknown_dataset"]
     assert len(kafka.records(d)) >= 3
+
+
+def read_by_pattern(env, pattern, properties):
+    options = "".join(f", 'properties.{key}' = '{value}'" for key, value in properties.items())
+    t_env = StreamTableEnvironment.create(env)
+    t_env.execute_sql(
+        f"CREATE TABLE a (word STRING) WITH ('connector' = 'kafka', 'topic-pattern' = '{pattern}', "
+        f"'format' = 'raw', 'scan.startup.mode' = 'earliest-offset' {options})"
+    )
+    t_env.execute_sql("CREATE TABLE b (word STRING) WITH ('connector' = 'blackhole')")
+    return t_env.execute_sql("INSERT INTO b SELECT * FROM a").get_job_client()
+
+
+def test_the_topics_of_a_pattern_are_inputs_as_they_appear(home, env, kafka):
+    def matched():
+        job = stored_runs(home)[0][-1].job if stored_documents(home) else None
+        return job and {d.id.name for d in job.inputs if d.matched_by == "region-.*"}
+
+    first, _ = kafka.topic("region"), kafka.topic("not-region")
+    flink_lineage.wrap(env, heartbeat=1, owners="growth")
+    client = read_by_pattern(env, "region-.*", {"bootstrap.servers": kafka.address})
+    eventually(lambda: matched() == {first})
+    second = kafka.topic("region")
+    eventually(lambda: matched() == {first, second})
+    client.cancel()
+
+    job = ended_runs(home)[0][-1].job
+    assert {edge.source.name for edge in job.columns} == {"region-.*", first, second}
+    assert flows(job) == sorted(f"{topic} > b" for topic in ("region-.*", first, second))
+    assert ({d.format for d in job.inputs}, job.annotations.owners) == ({"raw"}, ("growth",))
+
+
+def test_a_pattern_stays_a_gap_where_no_broker_answers(home, env):
+    read_by_pattern(env, "a.*", {"bootstrap.servers": f"127.0.0.1:{free_port()}"}).cancel()
+
+    job = ended_runs(home)[0][-1].job
+    assert [dataset.id.name for dataset in job.inputs] == ["a.*"]
+    assert ["unknown" in gap.message for gap in job.gaps] == [True]
 
 
 def test_the_legacy_kafka_consumer_and_producer(home, env, kafka):

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from flink_lineage import settings
@@ -21,6 +23,13 @@ def test_openlineages_own_variables(monkeypatch):
     monkeypatch.setenv("OPENLINEAGE_NAMESPACE", "shop")
     monkeypatch.setenv("OPENLINEAGE_DISABLED", "True")
     assert (settings.load().namespace, settings.load().disabled) == ("shop", True)
+
+
+def test_the_keys_of_openlineages_listener():
+    job = {"namespace": "shop", "name": "a", "owners.team": "growth", "owners.person": "ada"}
+    flink = {f"openlineage.job.{key}": value for key, value in job.items()}
+    loaded = settings.load(None, flink | {"flink-lineage.job-name": "b"})
+    assert (loaded.namespace, loaded.job_name, loaded.owners) == ("shop", "b", ("ada", "growth"))
 
 
 def test_lists_and_maps_from_text(monkeypatch):
@@ -51,6 +60,11 @@ def test_a_wrong_variable_does_not_stop_the_job(monkeypatch, capsys):
         ("PARENT_ID", "{{ macros.not_rendered }}", None),
         ("CONTEXT", '{"parent": {"run": {}}}', None),
         ("CONTEXT", "[]", None),
+        (
+            "CONTEXT",
+            json.dumps({"parent": {"run": {"runId": RUN_ID}, "job": JobId("a", "b")._asdict()}}),
+            RunReference(JobId("a", "b"), RUN_ID),
+        ),
     ],
 )
 def test_the_parent_run(monkeypatch, capsys, variable, value, expected):

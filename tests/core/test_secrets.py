@@ -44,7 +44,7 @@ def test_markers_go_nowhere(home, backend, capfd, monkeypatch, include_text):
         ) AS -- password: SECRET6
         SELECT c.id FROM clicks /*+ OPTIONS('properties.ssl.key.password' = 'SECRET7') */ AS c
         JOIN people /*+ OPTIONS('password' = 'SECRET8') */ FOR SYSTEM_TIME AS OF c.seen AS p
-        ON c.id = p.id WHERE c.who <> 'RECORD1'', RECORD2'
+        ON c.id = p.id WHERE c.who <> 'RECORD1'', RECORD2' AND c.id NOT IN (505050505, 606060606)
     """)
 
     def explode(value):
@@ -64,6 +64,10 @@ def test_markers_go_nowhere(home, backend, capfd, monkeypatch, include_text):
     labels = [read_label(label(document)) for document in stored_documents(home)]
     files = [path.read_bytes().decode("latin-1") for path in home.rglob("*") if path.is_file()]
     found = set(
-        re.findall(r"(?:SECRET|RECORD)\d+", json.dumps([backend.events, said, labels, files]))
+        re.findall(
+            r"(?:SECRET|RECORD)\d+|505050505", json.dumps([backend.events, said, labels, files])
+        )
     )
-    assert found == ({f"RECORD{n}" for n in (1, 2, 3, 4)} if include_text else set())
+    assert found == (
+        {"505050505", *(f"RECORD{n}" for n in (1, 2, 3, 4))} if include_text else set()
+    )

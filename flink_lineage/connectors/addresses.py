@@ -4,7 +4,7 @@ import os
 import re
 
 from flink_lineage.connectors.files import file_dataset
-from flink_lineage.connectors.hosts import UnknownName, server, without_login
+from flink_lineage.connectors.hosts import UnknownName, server, split_parameters
 from flink_lineage.model.dataset import DatasetId
 
 Address = str | os.PathLike[str] | tuple[str, str]
@@ -31,9 +31,13 @@ def parse_address(address: Address) -> DatasetId:
 
 def _parse(text: str) -> DatasetId:
     """The login and the query go: an address often comes straight from the code that connects."""
-    scheme, separator, rest = without_login(text).partition("://")
+    is_jdbc = text.lower().startswith("jdbc:")
+    if "://" not in text and not is_jdbc:
+        return file_dataset(text)
+    location = split_parameters(text)[0]
+    scheme, separator, rest = location.partition("://")
     scheme = scheme.lower().replace("postgresql", "postgres")
     if not separator or _FILE_SYSTEMS.fullmatch(scheme):
-        return file_dataset(text)
-    authority, _, name = re.split("[?#]", rest)[0].partition("/")
+        return file_dataset(location if is_jdbc else text)
+    authority, _, name = rest.partition("/")
     return DatasetId(f"{scheme}://{server(authority, _PORTS.get(scheme))}", name.strip("/") or "/")

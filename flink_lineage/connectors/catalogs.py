@@ -49,7 +49,7 @@ def lake_table(endpoint: Endpoint) -> Iterator[DatasetId]:
     if not path:  # the catalog has yet to create it
         table = _table(endpoint)
         warehouse = required(endpoint.catalog_options, "warehouse", "catalog.path")
-        suffix = ".db" if endpoint.catalog_options["type"] == "paimon" else ""
+        suffix = ".db" if endpoint.catalog_options.get("type") == "paimon" else ""
         path = f"{warehouse}/{table.database}{suffix}/{table.table}"
     yield file_dataset(path, endpoint.working_folder)
 

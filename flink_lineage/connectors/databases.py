@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from urllib.parse import unquote
 
-from flink_lineage.connectors.hosts import UnknownName, required, server, without_login
+from flink_lineage.connectors.hosts import UnknownName, required, server, split_parameters
 from flink_lineage.model.dataset import DatasetId, Endpoint
 from flink_lineage.model.job import Gap
 
@@ -37,6 +37,8 @@ _WRITTEN_TABLE = re.compile(
     rf"\s*(?:(?:INSERT|REPLACE|UPSERT|MERGE)\s+(?:IGNORE\s+)?INTO|UPDATE|DELETE\s+FROM)\s+({_TABLE})",
     re.I,
 )
+# SQL Server puts a value in braces where it holds a separator.
+_PARAMETER = re.compile(r"(?:^|[&;,])([\w .-]+)=(?:\{((?:\}\}|[^}])*)|((?:(?!,\w+=)[^&;])*))")
 
 
 def _name(dialect: _Dialect, database: str | None, schema: str | None, parts: list[str]) -> str:
@@ -52,15 +54,15 @@ def _name(dialect: _Dialect, database: str | None, schema: str | None, parts: li
 def jdbc(endpoint: Endpoint) -> Iterator[DatasetId]:
     options = endpoint.options
     url = required(options, "url")
-    if not (match := re.match(r"jdbc:(\w+):(.*)", url, re.S | re.I)):
+    if not (match := re.match(r"jdbc:(?:aws-wrapper:)?([\w-]+):", url, re.I)):
         raise UnknownName("its URL is not a JDBC URL")
     kind = match[1].lower()
     dialect = _DIALECTS.get(kind, _Dialect(kind, has_schemas=False))
     user = options.get("username")
     if kind == "oracle":
-        address, database, schema = _oracle_address(match[2], user)
+        address, database, schema = _oracle_address(url, user)
     else:
-        address, database, schema = _address(without_login(match[2]))
+        address, database, schema = _address(url)
     if kind == "db2":
         schema = schema or user
     if dialect is _POSTGRES:
@@ -75,20 +77,20 @@ def jdbc(endpoint: Endpoint) -> Iterator[DatasetId]:
 
 
 def _parts(table: str, *, fold: bool) -> list[str]:
-    if not table or re.search(r"\bselect\b", table, re.I):
+    if not table or re.search(r"\b(?:select|where)\s|\(select\b", table, re.I):
         raise UnknownName("its table is named only inside a query")
     parts = re.findall(r'"[^"]+"|`[^`]+`|\[[^\]]+\]|[^.]+', table)
     return [part[1:-1] if part[0] in '"`[' else part.lower() if fold else part for part in parts]
 
 
-def _address(rest: str) -> tuple[str, str | None, str | None]:
+def _address(url: str) -> tuple[str, str | None, str | None]:
     """The servers, the database and the schema in `//host:port/database?a=b` or `//host;a=b`."""
-    location, _, parameters = re.sub("[?;]", "\0", rest, count=1).partition("\0")
+    location, parameters = split_parameters(url)
     if "//" not in location:  # PostgreSQL's short form
-        return "localhost", unquote(location) or None, None
+        return "localhost", unquote(location.split(":", 2)[-1]) or None, None
     hosts, _, path = location.partition("//")[2].rpartition("@")[2].partition("/")
-    pairs = (pair.partition("=") for pair in re.split("[&;]", parameters))
-    given = {key.strip().lower(): unquote(value) for key, _, value in pairs}
+    pairs = _PARAMETER.findall(parameters)
+    given = {key.strip().lower(): braced or unquote(bare) for key, braced, bare in pairs}
     database, _, schema = unquote(path).partition("/")
     hosts = re.sub(r"\\[^:]*", "", hosts) or given.get("servername", "localhost")
     if port := given.get("portnumber") or given.get("port"):
@@ -97,9 +99,10 @@ def _address(rest: str) -> tuple[str, str | None, str | None]:
     return hosts, database or given.get("databasename") or given.get("database"), schema or None
 
 
-def _oracle_address(rest: str, user: str | None) -> tuple[str, str | None, str | None]:
-    login, _, location = rest.rpartition("@")
-    schema = user or login.partition(":")[2].partition("/")[0]
+def _oracle_address(url: str, user: str | None) -> tuple[str, str | None, str | None]:
+    location = split_parameters(url)[0].rpartition("@")[2]
+    login = re.match(r"jdbc:oracle:\w+:([^/@]*)[/@]", url, re.I)
+    schema = user or (login[1] if login else None)
 
     def described(key: str) -> list[str]:
         return re.findall(rf"\(\s*(?:{key})\s*=\s*([^)\s]+)", location, re.I)

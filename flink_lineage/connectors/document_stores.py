@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from flink_lineage.connectors.hosts import UnknownName, required, server, without_login
+from flink_lineage.connectors.hosts import UnknownName, required, server, split_parameters
 from flink_lineage.model.dataset import DatasetId, Endpoint
 from flink_lineage.model.job import Gap
 
@@ -24,7 +24,7 @@ def mongodb(endpoint: Endpoint) -> Iterator[DatasetId]:
     options = endpoint.options
     uri = required(options, "uri", "hosts")
     by_dns = uri.startswith("mongodb+srv") or options.get("scheme") == "mongodb+srv"
-    hosts = without_login(uri).split("://", 1)[-1].partition("/")[0]
+    hosts = split_parameters(uri)[0].split("://", 1)[-1].partition("/")[0]
     name = f"{required(options, 'database')}.{required(options, 'collection')}"
     yield DatasetId(f"mongodb://{server(hosts, None if by_dns else 27017)}", name)
 
@@ -38,6 +38,6 @@ def cassandra(endpoint: Endpoint) -> Iterator[DatasetId]:
         name = written[1].replace('"', "")
     else:
         name = f"{required(options, 'keyspace')}.{required(options, 'table')}"
-    port = options.get("port", "9042")
-    hosts = server(required(options, "hosts", "host"), int(port) if port.isdecimal() else None)
+    port = re.fullmatch(r"\d{1,5}", options.get("port", "9042"))
+    hosts = server(required(options, "hosts", "host"), int(port[0]) if port else None)
     yield DatasetId(f"cassandra://{hosts}", name)

@@ -6,8 +6,12 @@ from collections.abc import Mapping
 
 from flink_lineage.model.dataset import DatasetId
 
-_HOST = re.compile(r"(\[[0-9a-f:.]+\]|[\w.-]+)(?::(\d+))?")
+_HOST = re.compile(r"(\[[0-9a-f:.]+\]|[\w.-]+)(?::([0-9]{1,5}))?")
 _LOGIN = re.compile(r"(?<=//)[^/:@;?,\[]*:(?!\d+(?:[/?;,]|$)).*@", re.S)
+_ORACLE_LOGIN = re.compile(r"(?<=^jdbc:oracle:)(\w+:)[^@].*@", re.S | re.I)
+_PARAMETERS = re.compile(r"[?#]|;(?=[^;=/]*=)")
+# DB2 and Informix begin theirs with a colon, and Teradata with a slash.
+_JDBC_PARAMETERS = re.compile(r"[?;]|(?:[,:]|(?<!/)/)(?=[\w.-]+=)")
 
 
 class UnknownName(Exception):
@@ -33,9 +37,17 @@ def without_login(url: str) -> str:
     return _LOGIN.sub("", url, count=1)
 
 
+def split_parameters(url: str) -> tuple[str, str]:
+    """A URL without its login, and apart from it the parameters, which can hold a password too."""
+    url = without_login(_ORACLE_LOGIN.sub(r"\1@", url.strip()))
+    separator = _JDBC_PARAMETERS if url.lower().startswith("jdbc:") else _PARAMETERS
+    location, *parameters = separator.split(url, maxsplit=1)
+    return location, "".join(parameters)
+
+
 def server(addresses: str, default_port: int | None = None) -> str:
     """The smallest `host:port` of a list, so that neither order nor spelling splits a cluster."""
-    entries = re.split(r"[,;\s]+", re.sub(r"[?#].*", "", without_login(addresses)).lower())
+    entries = re.split(r"[,;\s]+", split_parameters(addresses)[0].lower())
     found = []
     for entry in filter(None, entries):
         authority = entry.rpartition("://")[2].partition("/")[0].rpartition("@")[2]

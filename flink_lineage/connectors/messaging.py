@@ -32,7 +32,7 @@ def kafka(endpoint: Endpoint) -> Iterator[DatasetId | Gap]:
 def pulsar(endpoint: Endpoint) -> Iterator[DatasetId | Gap]:
     options = endpoint.options
     url = required(options, "service-url", "pulsar.client.serviceUrl")
-    namespace = "pulsar://" + server(url, 6651 if url.startswith("pulsar+ssl") else 6650)
+    namespace = "pulsar://" + server(url, 6651 if url.lower().startswith("pulsar+ssl") else 6650)
     if pattern := options.get("topic-pattern"):
         yield from _pattern(namespace, pattern)
         return
@@ -54,5 +54,6 @@ def kinesis(endpoint: Endpoint) -> Iterator[DatasetId]:
         if address := options.get("aws.endpoint"):
             host = server(address)
         else:
-            host = f"{service}.{arn[1] if arn else required(options, 'aws.region')}.amazonaws.com"
+            region = arn[1] if arn else required(options, "aws.region")
+            host = f"{service}.{region.lower()}.amazonaws.com"
         yield DatasetId(f"{service}://{host}", arn[2] if arn else stream)

@@ -1,11 +1,12 @@
 """Finds the function that names a connector's datasets."""
 
+import difflib
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from flink_lineage.connectors import catalogs, databases, document_stores, files, messaging
-from flink_lineage.connectors.hosts import UnknownName, aliased, server, without_login
+from flink_lineage.connectors.hosts import UnknownName, aliased, server, split_parameters
 from flink_lineage.guard import guarded
 from flink_lineage.model.dataset import JOB_LOCAL, DatasetId, Endpoint
 from flink_lineage.model.job import Gap, JobId
@@ -73,6 +74,8 @@ def name_datasets(endpoint: Endpoint, job: JobId, aliases: Mapping[str, str]) ->
         return Named((DatasetId(JOB_LOCAL, f"{job}/{label}"),))
 
     reason = "flink-lineage does not know this connector"
+    for similar in difflib.get_close_matches(connector, [*namers, *_JOB_LOCAL], 1, 0.8):
+        reason += f". Did you mean {similar}?"
     own = namers.get(connector) or namers.get(short_name)
     for namer in filter(None, [own, _as_reported if endpoint.reported else None]):
         reason = "the function that names it failed"
@@ -107,7 +110,7 @@ def _gather(found: Iterable[tuple[str, str] | Gap], aliases: Mapping[str, str]) 
 def _as_reported(endpoint: Endpoint) -> Iterator[DatasetId]:
     """A connector can report its whole connection string as its namespace."""
     for namespace, name in endpoint.reported:
-        yield DatasetId(re.split("[?;]", without_login(namespace))[0], name)
+        yield DatasetId(split_parameters(namespace)[0].partition(";")[0], name)
 
 
 def _catalog_host(endpoint: Endpoint) -> str:

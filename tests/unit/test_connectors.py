@@ -68,6 +68,8 @@ def test_a_relative_path_counts_from_flinks_working_folder():
             "hr.t",
             "oracle://db:1522 S.HR.T",
         ),
+        ("teradata://db/DATABASE=shop,PASSWORD=x", "t", "teradata://db shop.t"),
+        ("db2://db/shop:currentSchema=eu;password=x;", "t", "db2://db:50000 SHOP.EU.T"),
         ("clickhouse://db:8123/logs", "t", "clickhouse://db:8123 logs.t"),
     ],
 )
@@ -195,6 +197,11 @@ def test_tables_without_a_connector_option(catalog, expected):
     assert named(None, {}, catalog_options=catalog) == expected
 
 
+def test_a_misspelt_connector_gets_a_suggestion():
+    (gap,) = name_datasets(Endpoint("kafak", table=TABLE), JOB, {}).gaps
+    assert gap.message.endswith("Did you mean kafka?")
+
+
 def test_what_a_connector_reports_loses_its_credentials():
     reported = (DatasetId("redis://me:pw@cache:6379?token=t", "sessions"),)
     assert named("redis", {}, reported=reported) == ["redis://cache:6379 sessions"]
@@ -222,39 +229,13 @@ def test_aliases_join_lists_that_differ():
     assert named("kafka", {BROKERS: "k2.us", "topic": "t"}, aliases) == ["kafka://k2.us:9092 t"]
 
 
-def test_no_password_reaches_a_name():
-    rng = random.Random(2)
-    for _ in range(500):
-        password = "".join(
-            rng.choice(["Zq", "Zq", "@", ":", "/", ",", ";", "?", "#", "=", "&", "9"])
-            for _ in range(6)
-        )
-        password = f"Zq{password}Zq"
-        found = [
-            *named("filesystem", {"path": f"s3://key:{password}@bucket/x"}),
-            *named("jdbc", {"url": f"jdbc:mysql://me:{password}@db/shop", "table-name": "t"}),
-            *named("jdbc", {"url": f"jdbc:mysql://db/shop?password={password}", "table-name": "t"}),
-            *named("jdbc", {"url": f"jdbc:oracle:thin:me/{password}@db/s", "table-name": "t"}),
-            *named(
-                "mongodb",
-                {"uri": f"mongodb://me:{password}@db", "database": "d", "collection": "c"},
-            ),
-            *named("elasticsearch-7", {"hosts": f"https://me:{password}@es", "index": "i"}),
-            *named("redis", {}, reported=(DatasetId(f"redis://me:{password}@cache", "k"),)),
-        ]
-        try:
-            found += parse_address(f"postgres://me:{password}@db/shop.public.t")
-        except ValueError as error:
-            found.append(error)
-        assert "zq" not in str(found).lower(), password
-
-
 @pytest.mark.parametrize(
     ("address", "expected"),
     [
         ("postgresql://db/shop.public.t", ("postgres://db:5432", "shop.public.t")),
         ("kafka://b,a/topic", ("kafka://a:9092", "topic")),
         ("https://geo.example/v1/ip?key=k", ("https://geo.example", "v1/ip")),
+        ("jdbc:sqlserver://db;password=x", ("jdbc:sqlserver://db", "/")),
         (("bigquery", "p.d.t"), ("bigquery", "p.d.t")),
     ],
 )

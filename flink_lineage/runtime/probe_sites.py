@@ -11,7 +11,7 @@ from flink_lineage.flink.side_outputs import TAG_PREFIX, tag_at
 from flink_lineage.guard import warn_once
 from flink_lineage.model.job import Edge, Job, Operator
 from flink_lineage.model.submission import Node, Submission
-from flink_lineage.span_format.destinations import FILES, Topic
+from flink_lineage.span_format.destinations import FILES, LOG, NOWHERE, Topic
 from flink_lineage.tracing.options import Sink, Tracing, parse_sink
 from flink_lineage.tracing.plan import Site
 
@@ -72,13 +72,17 @@ class Sites:
         base = (node.flink_id or "")[:12]
         ids = [f"{base}.{n}" if n else base for n in range(len(node.steps))]
         traced = [n for n, operator in enumerate(ids) if operator in self.traced]
-        tags, kinds = self._tags(node, traced), [step.kind for step in node.steps]
+        kinds = [step.kind for step in node.steps]
+        asked = [n for n in traced if (node.id, tag_at(n)) in self._span_outputs]
+        tags = {n: tag_at(n) for n in asked if "async" not in kinds[n:]}
         sites = {}
         for position, (operator, step) in enumerate(zip(ids, node.steps, strict=True)):
             earlier = [n for n in traced if n < position]
             later = [n for n in traced if n > position]
             if position in traced:
                 site = self._of_operator(self._operators[operator])
+                if position in asked and position not in tags:
+                    site = _without_side_output(site)
             else:
                 name = _HELPERS.get(step.name, step.name)
                 names = {"operator": operator, "name": name, "kind": name}
@@ -97,13 +101,6 @@ class Sites:
             if site.traced or site.helper or site.relays:
                 sites[position] = site
         return sites
-
-    def _tags(self, node: Node, traced: list[int]) -> dict[int, str]:
-        tags = {n: tag_at(n) for n in traced if (node.id, tag_at(n)) in self._span_outputs}
-        last_async = max((n for n, s in enumerate(node.steps) if s.kind == "async"), default=-1)
-        if any(n <= last_async for n in tags):
-            warn_once("spans() stays empty for an async function and for those fused before it")
-        return {n: tag for n, tag in tags.items() if n > last_async}
 
     def of_tap(self, operator: Operator) -> Site:
         return replace(self._of_operator(operator), tap=True)
@@ -149,6 +146,19 @@ class Sites:
         own = (sink for pattern, sink in chosen if operator and matches(operator, [pattern]))
         sink = parse_sink(next(own, self._default_sink))
         return self._folder if sink == FILES else sink
+
+
+def _without_side_output(site: Site) -> Site:
+    sink = LOG if site.sink == NOWHERE else site.sink
+    warn_once(
+        f"spans() stays empty for {site.operator['name']!r}, since no side output passes an async "
+        f"function; its spans go to {shown(sink)}"
+    )
+    return replace(site, sink=sink)
+
+
+def shown(sink: str | Topic | Path) -> str:
+    return "the TaskManagers' logs" if sink == LOG else str(sink)
 
 
 def _carries_spans(edge: Edge) -> bool:

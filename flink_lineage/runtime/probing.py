@@ -11,7 +11,7 @@ from flink_lineage.model.job import Job
 from flink_lineage.model.run import Run
 from flink_lineage.model.submission import Submission
 from flink_lineage.runtime import field_names, tap_queries
-from flink_lineage.runtime.probe_sites import Sites, matches
+from flink_lineage.runtime.probe_sites import Sites, matches, shown
 from flink_lineage.settings import Settings
 from flink_lineage.span_format import destinations, secret
 from flink_lineage.span_format.keys import Sample, parse_key
@@ -126,8 +126,12 @@ def _find_taps(
 def _summary(tracing: Tracing, operators: int, sink: str | destinations.Topic | Path) -> str:
     if not operators:
         return "nothing is traced: no Python function is, and SQL needs --trace-sql and --trace-key"
-    sample = "keys" if tracing.key is not None else "records"
+    sample = f"{tracing.rate * 100:g}% of {'records' if tracing.key is None else 'keys'}"
+    if named := len(list(tracing.always)):
+        sample += f" and {named:,} named"
+    place = "side outputs only" if sink == destinations.NOWHERE else shown(sink)
+    hint = ", to be read with `trace list --from`" if sink == destinations.LOG else ""
     return (
-        f"tracing {tracing.rate * 100:g}% of {sample} in {operators} "
-        f"operator{'' if operators == 1 else 's'}; spans go to {sink}"
+        f"tracing {sample} in {operators} operator{'' if operators == 1 else 's'}; "
+        f"spans go to {place}{hint}"
     )

@@ -1,6 +1,6 @@
 """The two kinds of JSON line that tracing writes. A field that has its default is left out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Literal, get_args
 
 VERSION = 1
@@ -94,6 +94,10 @@ class Span(Place):
     outputs: tuple[Output, ...] = ()
     """The first few."""
     error: Error | None = None
+    sealed_key: str | None = None
+    """The key of a record that raised, which only the secret opens."""
+    number: int | None = None
+    """Of a record that raised: it was the subtask's nth in this attempt."""
     held_in: tuple[str, ...] = ()
     releases: tuple[str, ...] = ()
     """A firing concerns the earlier spans that have one of these in `held_in`."""
@@ -104,12 +108,12 @@ class Span(Place):
     """A SQL row's change kind, such as +I or -U."""
     truncated: bool = False
     """Details were left out to keep it within the size budget."""
+    relayed: bool = False
+    """It left the job as a side output."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class Counts(Place):
-    """Exact totals since the attempt began, over all records, sampled or not."""
-
+class Totals:
     records_in: int = 0
     records_out: int = 0
     dropped: int = 0
@@ -119,7 +123,21 @@ class Counts(Place):
     spans_cut: int = 0
     """By the budget."""
     spans_lost: int = 0
-    """By a sink that was too slow or failed."""
+    """By a sink that was too slow or failed. They went to the log instead."""
+
+
+TOTALS = tuple(field.name for field in fields(Totals))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Counts(Totals, Place):
+    """Exact totals since the attempt began, over all records, sampled or not."""
+
+    keyless: bool = False
+    """No record in this worker has had a key yet."""
+    rate: float | None = None
+    always: tuple[str, ...] = ()
+    """The traces of the named keys. Where these are too many to list, `rate` is left out too."""
     incomplete: tuple[str, ...] = ()
     """The traces that have lost a span since the last such line."""
     unlisted: int = 0

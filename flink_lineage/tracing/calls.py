@@ -9,11 +9,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from time import perf_counter
 from typing import Any
 
+from flink_lineage.guard import say
 from flink_lineage.span_format.records import Outcome, Trigger
+from flink_lineage.tracing.key_readers import split
 from flink_lineage.tracing.ledger import now_ms
+from flink_lineage.tracing.lines import Json
 from flink_lineage.tracing.probe import Probe, by_chance, new_id
-from flink_lineage.tracing.sampler import PASSED, split
-from flink_lineage.tracing.snapshots import Json, Snapshot, snapshot
+from flink_lineage.tracing.sampler import PASSED
+from flink_lineage.tracing.snapshots import Snapshot, snapshot
 
 _MOST_OUTPUTS = 8
 _NO_TIMESTAMP = -(2**63)
@@ -211,8 +214,14 @@ class Call:
             if not self.own and (dying or probe.admits(key)):
                 self._open_unsampled(key)
             if self.own:
-                self.own.details |= {"outcome": "raised", "error": probe.describe_error(error)}
+                self.own.details |= probe.describe_failure(error, self.own.key)
+                is_latest = self.record is not NO_RECORD and probe.site.operator["kind"] != "async"
+                if is_latest and probe.ledger.records_in:
+                    self.own.details["number"] = probe.ledger.records_in
             self.finish("raised", dying=dying)
+            if self.own and dying:
+                name, trace = probe.site.operator["name"], self.own.trace[:12]
+                say(f"{name} raised; for the record, see `flink-lineage trace show {trace}`")
             # The spans that led here are still open, and their functions will never resume.
             hop = probe.upstream.hop
             while hop:
@@ -222,7 +231,7 @@ class Call:
     def _open_unsampled(self, key: str | None) -> None:
         parent = self.probe.upstream.hop
         trace = self.probe.trace_of(key) if key else parent.trace if parent else new_id()
-        self.own = self._hops[new_id()] = Hop(self, key, trace, parent)
+        self.own = self._hops[new_id()] = Hop(self, key or (parent and parent.key), trace, parent)
         if self.record is not NO_RECORD:
             with self.probe.guard():
                 self.own.take(self.record)

@@ -1,17 +1,16 @@
 """One subtask's exact counts, its span budget, and the spans that it could not deliver."""
 
-import json
 import threading
 import time
 from collections import Counter
-from typing import Any
+from collections.abc import Callable
 
-from flink_lineage.span_format.records import COUNTS, VERSION, Outcome
+from flink_lineage.span_format.records import COUNTS, TOTALS, VERSION, Outcome
+from flink_lineage.tracing.lines import Json, compact
 
 _MOST_LISTED = 100
 _FAIR_SHARE = 10
-
-compact = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+_REPORTED = (*TOTALS, "unlisted")
 
 
 def now_ms() -> float:
@@ -40,16 +39,12 @@ class Budget:
 
 
 class Ledger:
-    TOTALS = (
-        *("records_in", "records_out", "dropped", "held", "late", "failed"),
-        *("spans_cut", "spans_lost", "unlisted"),
-    )
-
-    def __init__(self) -> None:
+    def __init__(self, about: Callable[[], Json] = dict) -> None:
+        """`about` gives the other fields of its `Counts`."""
         self.records_in = self.records_out = self.dropped = self.held = self.late = self.failed = 0
         self.spans_cut = self.spans_lost = self.unlisted = 0
         self.timed_calls, self.timed_micros = 0, 0.0
-        self.place: dict[str, Any] = {}
+        self._about = about
         self._incomplete: set[str] = set()
         self._reported = self._totals()
         self._lock = threading.Lock()
@@ -80,16 +75,16 @@ class Ledger:
         return self._totals() != self._reported
 
     def _totals(self) -> list[int]:
-        return [getattr(self, name) for name in self.TOTALS]
+        return [getattr(self, name) for name in _REPORTED]
 
     def report(self) -> str:
         """A `Counts` line."""
         with self._lock:
             totals = self._totals()
             incomplete, self._incomplete, self._reported = self._incomplete, set(), totals
-        counts = {name: total for name, total in zip(self.TOTALS, totals, strict=True) if total}
+        counts = {name: total for name, total in zip(_REPORTED, totals, strict=True) if total}
         listed = {"incomplete": sorted(incomplete)} if incomplete else {}
-        return compact({COUNTS: VERSION, **self.place, "time": now_ms(), **counts, **listed})
+        return compact({COUNTS: VERSION, **self._about(), "time": now_ms(), **counts, **listed})
 
     def report_failed(self) -> None:
         """The traces that the line named are now unknown to the sink's readers."""

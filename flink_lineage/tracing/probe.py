@@ -1,6 +1,7 @@
 """The state of one function's tracing in one subtask, and the way out for its spans."""
 
 import contextlib
+import functools
 import os
 import random
 import traceback
@@ -11,14 +12,17 @@ from typing import Any, NamedTuple
 from pyflink.datastream import OutputTag
 
 from flink_lineage.guard import guarded
-from flink_lineage.span_format.keys import secret_id, trace_id
+from flink_lineage.span_format.keys import seal, secret_id, trace_id
 from flink_lineage.span_format.records import SPAN, VERSION
-from flink_lineage.tracing.ledger import Budget, Ledger, compact
+from flink_lineage.tracing.ledger import Budget, Ledger
+from flink_lineage.tracing.lines import Json, opening, span_line, with_flag
 from flink_lineage.tracing.metrics import Metrics
 from flink_lineage.tracing.plan import Plan, Site
 from flink_lineage.tracing.sampler import Sampler
-from flink_lineage.tracing.snapshots import Describer, Json
+from flink_lineage.tracing.snapshots import Describer
 from flink_lineage.tracing.writer import Writer
+
+_EARLY_RECORDS, _MOST_NAMED = 100_000, 50
 
 # Our own generator: the user may have seeded the shared one, or rely on its sequence.
 _random = random.Random()
@@ -57,13 +61,14 @@ class Probe:
         self.plan, self.site = plan, site
         self.sampler = _samplers.setdefault(plan.run, Sampler(plan))
         self.describer = Describer(plan)
-        self.ledger, self.budget = Ledger(), Budget(plan.spans_per_second)
+        self.ledger, self.budget = Ledger(self._about_counts), Budget(plan.spans_per_second)
         self.metrics = Metrics(self.ledger, self._end_bundle)
         self.upstream, self.downstream = Link(), Link()
         self.starts_traces = plan.key is None and site.previous is None
         self.last_error: BaseException | None = None
         self._writer: Writer | None = None
-        self._prefix = ""
+        self._place: Json = {}
+        self._opening = ""
         self._bundled = self._bundle_size = 0
 
     def open(self, context: Any) -> None:
@@ -82,7 +87,7 @@ class Probe:
         self.upstream = _links.setdefault((chain, site.previous or object()), self.upstream)
         if not site.last:
             self.downstream = _links.setdefault((chain, site.operator["operator"]), self.downstream)
-        self.ledger.place = place = {
+        self._place = {
             "job": plan.job,
             "run": plan.run,
             **site.operator,
@@ -91,19 +96,29 @@ class Probe:
             "secret": secret_id(plan.secret),
         }
         neighbours = {"after": site.after, "reads": site.reads}
-        fixed = {SPAN: VERSION, **place, **{k: v for k, v in neighbours.items() if v}}
-        self._prefix = compact(fixed).removesuffix("}") + ","
+        fixed = {SPAN: VERSION, **self._place, **{k: v for k, v in neighbours.items() if v}}
+        self._opening = opening(fixed)
         self._writer = Writer.join(self.ledger, plan, site.sink, site.in_jvm)
 
-    def _end_bundle(self) -> None:
-        """A cluster's worker is cut off before `close`, and is not told which bundle is its last.
+    def _about_counts(self) -> Json:
+        """The place, and what tells a reader why a key has no trace."""
+        if not self.sampler.has_met_key:
+            return self._place | {"keyless": True}
+        return self._place | self._sample
 
-        A busy job's bundles are all full, so one of another size may be.
-        """
+    @functools.cached_property
+    def _sample(self) -> Json:
+        if len(self.plan.always) > _MOST_NAMED:
+            return {}
+        named = sorted(map(self.trace_of, self.plan.always))
+        return {"rate": self.plan.rate} | ({"always": named} if named else {})
+
+    def _end_bundle(self) -> None:
+        """A busy job's bundles are all full, so one of another size may be its last."""
         size, self._bundled = self.ledger.records_in - self._bundled, self.ledger.records_in
         is_odd, self._bundle_size = size != self._bundle_size, size
         if self._writer and self.site.previous is None:
-            self._writer.hurry(with_counts=is_odd)
+            self._writer.end_bundle(is_odd=is_odd, is_early=self._bundled <= _EARLY_RECORDS)
 
     def close(self) -> None:
         with guarded("finish tracing"):
@@ -111,6 +126,8 @@ class Probe:
             if writer:
                 writer.leave(self.ledger)
             self.metrics.push()
+            if self.plan.key is not None and self.ledger.records_in > 0:
+                self.sampler.warn_if_keyless()
 
     @contextlib.contextmanager
     def guard(self) -> Iterator[None]:
@@ -131,7 +148,7 @@ class Probe:
 
     def write(self, span: Json, *, dying: bool = False) -> object:
         """Gives what the function must emit for the span to reach its side output, if any."""
-        line = self._line(span)
+        line = span_line(self._opening, span, self.plan.max_span_bytes)
         if "took_ms" in span:
             self.ledger.timed_calls += 1
             self.ledger.timed_micros += span["took_ms"] * 1_000
@@ -140,17 +157,17 @@ class Probe:
             put(line, self.ledger, span["trace"])
         if not self.site.side_output:
             return None
-        parcel = Parcel(self.site.side_output, line)
+        parcel = Parcel(self.site.side_output, with_flag(line, "relayed"))
         return parcel.as_side_output() if self.site.tail else parcel
 
-    def _line(self, span: Json) -> str:
-        line = self._prefix + compact(span)[1:]
-        cuts = _cuts(span)
-        while len(line) > self.plan.max_span_bytes and next(cuts, False):
-            line = self._prefix + compact(span | {"truncated": True})[1:]
-        return line
+    def describe_failure(self, error: Exception, key: str | None) -> Json:
+        """What a `raised` span has beyond the others."""
+        details: Json = {"outcome": "raised", "error": self._describe_error(error)}
+        if key and self.plan.key is not None and (sealed := seal(self.plan.secret, key)):
+            details["sealed_key"] = sealed
+        return details
 
-    def describe_error(self, error: Exception) -> Json:
+    def _describe_error(self, error: Exception) -> Json:
         """Its type, and its innermost line in the function's own file."""
         described: Json = {"type": type(error).__name__}
         file = self.site.operator.get("file") or ""
@@ -160,16 +177,3 @@ class Probe:
         if message := self.describer.message(error):
             described["message"] = message
         return described
-
-
-def _cuts(span: Json) -> Iterator[bool]:
-    """Takes details out of a span, the least useful first."""
-    shapes = [span.get("input", {}), *span.get("outputs", ())]
-    for names in ["value"], ["fields"], ["added", "removed", "changed", "to"]:
-        for shape in shapes:
-            for name in names:
-                shape.pop(name, None)
-        yield True
-    for name in "outputs", "held_in", "releases":
-        del span.get(name, [])[1:]
-        yield True

@@ -1,11 +1,11 @@
-"""The places that lines go to. Each may block or raise: only a `Writer`'s thread calls them."""
+"""The places that lines go to."""
 
 import contextlib
 import logging
 import os
 import time
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -18,38 +18,29 @@ _KAFKA_TIMEOUT_MS = 5_000
 
 
 class Sink(Protocol):
+    """It may block or raise: only a `Writer`'s thread calls it."""
+
     def write(self, lines: Sequence[str]) -> Sequence[bool]:
-        """Whether each line was taken."""
+        """Whether each line was taken. With no lines, it only connects."""
 
     def close(self) -> None: ...
 
 
-class Nowhere:
-    def write(self, lines: Sequence[str]) -> Sequence[bool]:
-        return [True] * len(lines)
-
-    def close(self) -> None:
-        pass
-
-
-class Log(Nowhere):
-    """Flink copies a worker process's logging into the TaskManager's log."""
-
-    def __init__(self, *, in_jvm: bool) -> None:
-        self._in_jvm = in_jvm
-        self._logger = logging.getLogger("flink_lineage.spans")
-        self._logger.setLevel(logging.INFO)
-
-    def write(self, lines: Sequence[str]) -> Sequence[bool]:
-        for line in lines:
-            if self._in_jvm:  # nothing collects logging there, and our thread must not call Java
-                os.write(2, f"{line}\n".encode())
-            else:
-                self._logger.info(line)
-        return super().write(lines)
+def log_writer(*, in_jvm: bool) -> Callable[[str], object]:
+    """Flink copies a worker process's logging into the TaskManager's log, from a queue."""
+    if in_jvm:  # nothing collects logging there, and our thread must not call Java
+        return _to_stderr
+    logger = logging.getLogger("flink_lineage.spans")
+    logger.setLevel(logging.INFO)
+    return logger.info
 
 
-class Files(Nowhere):
+def _to_stderr(line: str) -> None:
+    with contextlib.suppress(OSError):
+        os.write(2, f"{line}\n".encode())
+
+
+class Files:
     """Files are never renamed, so that a reader can go on where it stopped."""
 
     def __init__(self, folder: Path, max_bytes: int) -> None:
@@ -58,6 +49,7 @@ class Files(Nowhere):
         self._path, self._room = folder, 0
 
     def write(self, lines: Sequence[str]) -> Sequence[bool]:
+        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         waiting = list(reversed(lines))
         while waiting:
             if self._room <= 0:
@@ -67,10 +59,12 @@ class Files(Nowhere):
                 while waiting and room > 0:
                     room -= file.write(f"{waiting.pop()}\n")
             self._room = room
-        return super().write(lines)
+        return [True] * len(lines)
+
+    def close(self) -> None:
+        pass
 
     def _rotate(self) -> None:
-        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         files = []
         for path in self._folder.glob(f"{_PREFIX}*{_SUFFIX}"):
             with contextlib.suppress(FileNotFoundError):  # another worker is pruning too

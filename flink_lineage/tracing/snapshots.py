@@ -22,8 +22,9 @@ from pyflink.common import Row
 from flink_lineage.events.redact import MASK, SECRET_KEY, scrub
 from flink_lineage.span_format.keys import keyed_hash
 from flink_lineage.span_format.records import UNNAMED
+from flink_lineage.tracing.key_readers import parse_object
+from flink_lineage.tracing.lines import Json
 from flink_lineage.tracing.plan import Plan
-from flink_lineage.tracing.sampler import parse_object
 
 _MOST_PARTS, _MOST_FIELDS, _MOST_ITEMS, _DEEPEST = 1_000, 200, 50, 6
 _LONGEST_TEXT, _LARGEST_READ = 200, 65_536
@@ -32,8 +33,6 @@ _CUT = "…"
 _PRINTABLE = (decimal.Decimal, uuid.UUID, datetime.date, datetime.datetime, datetime.time)
 
 canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False).encode
-
-Json = dict[str, Any]
 
 
 class Snapshot(NamedTuple):

@@ -3,6 +3,7 @@
 import json
 import pickle
 import sys
+import threading
 import uuid
 from dataclasses import replace
 from types import SimpleNamespace
@@ -114,16 +115,20 @@ CONTEXT = SimpleNamespace(
 )
 
 
-def run_probe(sink, function, records, **plan):
+def run_probe(sink, function, records, *, wait=True, **plan):
     """What `function(record)` emits for each record, from behind a probe that was shipped."""
     site = Site({"operator": "op", "name": "step", "kind": "process"}, sink)
     plain = cloudpickle.dumps(SimpleNamespace(process_element=lambda record, _: function(record)))
     probed = pickle.loads(with_probe(plain, replace(PLAN, run=str(uuid.uuid4()), **plan), site))
+    before = set(threading.enumerate())
     probed.open(CONTEXT)
+    writers = [t for t in set(threading.enumerate()) - before if t.name == "flink-lineage-spans"]
     try:
         return [output for record in records for output in probed.process_element(record, None)]
     finally:
         probed.close()
+        for thread in writers if wait else ():  # a task that ends does not wait for its sink
+            thread.join()
 
 
 def stop_with_savepoint(client, folder):

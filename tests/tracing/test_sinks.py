@@ -2,6 +2,7 @@ import json
 import logging
 import socket
 import threading
+from types import SimpleNamespace
 
 import pytest
 
@@ -12,7 +13,7 @@ from flink_lineage.span_format.records import COUNTS
 from flink_lineage.tracing import sinks, writer
 from flink_lineage.tracing.ledger import Ledger
 from tests.support import kafka as broker
-from tests.support.flink import stream_env
+from tests.support.flink import eventually, stream_env
 from tests.tracing import support
 from tests.tracing.support import discard, last_counts, lines, path, run_probe, trace
 
@@ -55,43 +56,73 @@ def test_too_many_cut_traces_to_list_cast_doubt_on_all(tmp_path, home):
     assert "this may be one" in trace(home, 0, tmp_path).incomplete[0]
 
 
-def test_a_folder_that_cannot_be_written_loses_spans_and_says_so(tmp_path, caplog, capsys):
+def spans_in(lines):
+    return [line for line in lines if COUNTS not in line]
+
+
+def test_what_a_folder_does_not_take_goes_to_the_log_without_values(tmp_path, caplog, capsys):
     (tmp_path / "file").touch()
-    records = [{"id": n} for n in range(10)]
-    assert run_probe(tmp_path / "file" / "spans", same, records) == records
-    assert logged(caplog)[-1]["spans_lost"] == 10
-    assert "are being lost: NotADirectoryError" in capsys.readouterr().err
+    records = [{"id": n, "tax": "private"} for n in range(10)]
+    assert run_probe(tmp_path / "file" / "spans", same, records, values=True) == records
+    assert len(spans_in(logged(caplog))) == logged(caplog)[-1]["spans_lost"] == 10
+    assert "private" not in caplog.text
+    assert "does not take spans (NotADirectoryError)" in capsys.readouterr().err
 
 
-def test_a_broker_that_never_answers_holds_nothing_up(caplog):
+def test_a_broker_that_never_answers_is_not_waited_for_and_loses_nothing(caplog, monkeypatch):
     def fail_last(record):
         return [1 / record["id"]]
 
+    monkeypatch.setattr(threading.Thread, "join", lambda *_: pytest.fail("the task waited"))
     with socket.create_server(("127.0.0.1", 0)) as silent:
         topic = Topic(f"127.0.0.1:{silent.getsockname()[1]}", "spans")
         with pytest.raises(ZeroDivisionError):
-            run_probe(topic, fail_last, [{"id": n} for n in range(9, -1, -1)])
-    assert [line["outcome"] for line in logged(caplog) if COUNTS not in line] == ["raised"]
-    assert logged(caplog)[-1]["spans_lost"] == 10
+            run_probe(topic, fail_last, [{"id": n} for n in range(9, -1, -1)], wait=False)
+        outcomes = {line["id"]: line["outcome"] for line in spans_in(logged(caplog))}
+    assert sorted(outcomes.values()) == ["emitted"] * 9 + ["raised"]
 
 
-def test_the_queue_before_a_stuck_sink_is_bounded(tmp_path, monkeypatch):
-    released, written = threading.Event(), []
+@pytest.fixture
+def gate(tmp_path, monkeypatch):
+    """A writer whose sink has answered once, and is then stuck until the gate is opened."""
+    gate = SimpleNamespace(opened=threading.Event(), written=[], logged=[], ledger=Ledger())
 
     def write(self, batch):
-        released.wait()
-        written.extend(line for line in batch if COUNTS not in line)
+        if batch:
+            gate.opened.wait()
+        gate.written += batch
         return [True] * len(batch)
 
     monkeypatch.setattr(sinks.Files, "write", write)
-    ledger = Ledger()
-    stuck = writer.Writer.join(ledger, support.PLAN, tmp_path, False)
+    monkeypatch.setattr(sinks, "log_writer", lambda in_jvm: gate.logged.append)
+    gate.writer = writer.Writer.join(gate.ledger, support.PLAN, tmp_path, False)
+    eventually(gate.writer._keeps_up)
+    yield gate
+    gate.opened.set()
+    gate.writer.leave(gate.ledger)
+
+
+def test_the_queue_before_a_stuck_sink_is_bounded(gate):
     for _ in range(1_000):
-        stuck.put("x" * 100_000, ledger, "a trace")
-    released.set()
-    stuck.leave(ledger)
-    assert len(written) < 200
-    assert len(written) + ledger.spans_lost == 1_000
+        gate.writer.put("x" * 100_000, gate.ledger, "a trace")
+    gate.opened.set()
+    eventually(lambda: len(spans_in(gate.written)) + gate.ledger.spans_lost == 1_000)
+    assert len(spans_in(gate.logged)) == gate.ledger.spans_lost > 800
+
+
+def test_lines_are_copied_to_the_log_once_their_sink_is_slow(gate, monkeypatch):
+    monkeypatch.setattr(writer, "_SLOW_SECONDS", 1_000)
+    gate.writer.put("first", gate.ledger, "a trace")
+    gate.writer.end_bundle(is_odd=True)
+    assert gate.logged == []
+    monkeypatch.setattr(writer, "_SLOW_SECONDS", 0)
+    gate.writer.end_bundle(is_odd=False)
+    gate.writer.put("second", gate.ledger, "a trace")
+    gate.writer.end_bundle(is_odd=False)
+    assert gate.logged == ["first", "second"]
+    gate.opened.set()
+    eventually(lambda: gate.written == gate.logged)
+    assert gate.ledger.spans_lost == 0
 
 
 def test_each_operator_can_have_its_own_sink(tmp_path, home, kafka, caplog):

@@ -7,7 +7,7 @@ from typing import Any
 from pyflink.datastream import DataStream, StreamExecutionEnvironment
 from pyflink.table import StatementSet, StreamTableEnvironment, Table, TableEnvironment
 
-from flink_lineage.flink import call_sites, catalog_changes, patches
+from flink_lineage.flink import call_sites, catalog_changes, parses, patches
 from flink_lineage.flink.environments import java_environment, tap_of
 from flink_lineage.flink.java import Java, read_field, simple_class_name
 from flink_lineage.flink.patches import Steps
@@ -77,11 +77,10 @@ def _execute_tables(
 
 
 def _execute_sql(t_env: Any, stmt: str) -> Steps:
-    def parse() -> list[Java]:
-        return list(t_env._j_tenv.getParser().parse(stmt))
-
     if tap := tap_of(t_env):
-        with tap.calling(Statement(t_env._j_tenv, parse, (stmt,))):
+        statement = Statement(t_env._j_tenv, sql=(stmt,))
+        # In this order, so that threads take turns at the parser too.
+        with tap.calling(statement), parses.overhearing(t_env, stmt) as statement.operations:
             change = yield from catalog_changes.follow(t_env._j_tenv, stmt)
         if change:
             tap.listener.table_changed(tap, change)

@@ -45,7 +45,7 @@ _STRING = r"'(?:[^']|'')*(?:'|\Z)"
 _NAME = r"`(?:[^`]|``)*`"
 _SQL_TOKEN = re.compile(
     rf"(?P<name>{_NAME})|(?P<string>{_STRING}|\"(?:[^\"]|\"\")*(?:\"|\Z))"
-    r"|(?P<comment>(?:--|//)[^\r\n]*|/\*(?!\+).*?(?:\*/|\Z))|\w+|\S",
+    r"|(?P<comment>(?:--|//)[^\r\n]*|/\*(?!\+).*?(?:\*/|\Z))|\w+|\*/|\S",
     re.S,
 )
 _PUBLIC_OPTIONS = {"'connector'", "'format'", "'key.format'", "'value.format'", "'topic'"}

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+# A hint is no comment: it has tokens, and a path in one can hold `*/`.
 _TOKEN = re.compile(
-    r"""(?P<blank>\s+ | (?:--|//)[^\n]* | /\*.*?\*/)
+    r"""(?P<blank>\s+ | (?:--|//)[^\n]* | /\*(?!\+).*?\*/)
       | (?P<quoted>'[^']*' | `[^`]*` | "[^"]*")
-      | (?P<unclosed>/\* | ['`"])
-      | \w+ | .""",
+      | (?P<unclosed>/\*(?!\+) | ['`"])
+      | \w+ | \*/ | .""",
     re.VERBOSE | re.DOTALL,
 )
 

@@ -1,8 +1,11 @@
+import contextlib
 import random
 
 import pytest
+from py4j.protocol import Py4JJavaError
 
 from flink_lineage.runtime.sql_script import ScriptError, read_script
+from tests.columns.corpus import environment
 
 
 @pytest.fixture
@@ -17,12 +20,12 @@ def split(tmp_path):
 
 def test_semicolons_in_strings_names_and_comments_end_nothing(split):
     script = """-- it's a job; really
-/* a; 'b */ SELECT 'x;''y', `a;b` /*+ hint; */ FROM t;;
+/* a; 'b */ SELECT 'x;''y', `a;b` FROM t /*+ h('/*/;') */;;
 
 SELECT '--', 2 -- last; unfinished"""
 
     assert split(script) == [
-        (2, "SELECT 'x;''y', `a;b` /*+ hint; */ FROM t"),
+        (2, "SELECT 'x;''y', `a;b` FROM t /*+ h('/*/;') */"),
         (4, "SELECT '--', 2 -- last; unfinished"),
     ]
 
@@ -58,10 +61,61 @@ def test_a_broken_script_is_refused_with_its_line(split, script, encoding, messa
         split(script, encoding)
 
 
-@pytest.mark.parametrize("seed", range(20))
-def test_statements_come_back_as_they_were_joined(split, seed):
-    chance = random.Random(seed)
-    parts = ["x", "';'", "'--'", "`;`", "/* ; ' */", "-- ; `\n", "\n", "'/*'", "''", "- -"]
-    statements = [f"SELECT {' '.join(chance.choices(parts, k=8))} y" for _ in range(5)]
+SIGNS = [*";;'`\"*/-\\\n é+", "--", "//", "/*", "*/", "/*+", "''", "END;", "STATEMENT SET BEGIN"]
 
-    assert [text for _, text in split(";\n".join(statements))] == statements
+
+def random_script(chance):
+    """Valid SQL with awkward text wherever text can stand, and then perhaps some damage."""
+
+    def text():
+        return "".join(chance.choices(SIGNS, k=chance.randrange(5)))
+
+    def string():
+        return "'" + text().replace("'", "''") + "'"
+
+    def gap():
+        line, block = text().replace("\n", ""), text().replace("*/", "")
+        return chance.choice([" ", " ", "\n", f" --{line}\n", f" //{line}\n", f"/* {block} */"])
+
+    def insert():
+        name = "`n" + text().replace("`", "``").replace("\n", "") + "`"
+        hint = chance.choice(["", f"/*+ OPTIONS('path' = {string()}) */"])
+        return ["INSERT INTO t SELECT CASE WHEN a THEN", string(), "END", name, "FROM s", hint]
+
+    def statement_set():
+        opening = chance.choice(["execute", "EXPLAIN", f"COMPILE PLAN {string()} FOR"])
+        return [opening, "STATEMENT", "SET", "BEGIN", *insert(), ";", *insert(), ";", "END"]
+
+    def setting():
+        return ["SET", string(), "=", string()]
+
+    words = []
+    for make in chance.choices([insert, statement_set, setting], k=3):
+        words += [*make(), ";"]
+    script = "".join(word + gap() for word in words[: chance.choice([None, -1])])
+    place = chance.randrange(len(script))
+    damaged = script[:place] + chance.choice(SIGNS) + script[place + chance.randrange(3) :]
+    return chance.choice([script, damaged]) + "\n"
+
+
+@pytest.mark.core
+def test_a_script_is_split_where_flinks_own_parser_splits_it(split):
+    j_parser = environment(False)._j_tenv.getPlanner().plannerContext().createCalciteParser()
+
+    def parsed(sql):
+        return [j_node.toString() for j_node in j_parser.parseSqlList(sql).getList()]
+
+    chance, compared = random.Random(1), 0
+    for _ in range(300):
+        script = random_script(chance)
+        try:
+            expected = parsed(script)
+        except Py4JJavaError:
+            with contextlib.suppress(ScriptError):  # and nothing else
+                split(script)
+            continue
+        compared += 1
+
+        assert [parsed(text) for _, text in split(script)] == [[one] for one in expected], script
+
+    assert compared > 150

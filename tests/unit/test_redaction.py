@@ -31,6 +31,7 @@ MASKING, TELLING = Redactor(columns="ab"), Redactor(include_text=True)
         ("WHERE card = 4111111111111111", "WHERE card = ?", None),
         ("id IN (7, -8.5e3) OR `a 1`[9] > c2", "id IN (?, -?) OR `a 1`[?] > c2", None),
         ("LAG(f(a, 5), 2, 77), ROUND(8, 1)", "LAG(f(a, ?), 2, ?), ROUND(?, 1)", None),
+        ("t /*+ h *//* a\nb */", "t /*+ h */", "t /*+ h */"),
         ("SUBSTRING(a, 4111111111111111)", "SUBSTRING(a, ?)", None),
         ("a -- it's\r= 'b\nc'", "a  \r= '***'", "a  \r= 'b\nc'"),
     ],

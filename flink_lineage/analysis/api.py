@@ -4,18 +4,15 @@ import contextlib
 import os
 from collections.abc import Iterator
 from datetime import datetime
-from typing import TYPE_CHECKING
 
 from flink_lineage import settings
 from flink_lineage.analysis import impact
 from flink_lineage.analysis.describe import DatasetDetails, JobDetails, describe
+from flink_lineage.analysis.insights import Insights, insights
 from flink_lineage.analysis.search import Found, search
-from flink_lineage.analysis.tags import tag_flow
+from flink_lineage.analysis.tags import TagFlow, tag_flow
 from flink_lineage.store.index import open_indexed
 from flink_lineage.store.snapshot import Snapshot
-
-if TYPE_CHECKING:
-    from flink_lineage.analysis.insights import Insights
 
 
 class Lineage:
@@ -56,14 +53,12 @@ class Lineage:
         with self._reading(since) as snapshot:
             return impact.downstream(snapshot, impact.find_place(snapshot, dataset, column), depth)
 
-    def tag_flow(self, tag: str, *, since: datetime | None = None) -> impact.Reach:
+    def tag_flow(self, tag: str, *, since: datetime | None = None) -> TagFlow:
         """With `since`, edges that were removed after that time count too."""
         with self._reading(since) as snapshot:
             return tag_flow(snapshot, tag)
 
-    def insights(self) -> "Insights":
-        from flink_lineage.analysis.insights import insights  # networkx is slow to import
-
+    def insights(self) -> Insights:
         with self._reading() as snapshot:
             return insights(snapshot)
 

@@ -38,10 +38,13 @@ def describe(snapshot: Snapshot, name: str | None = None) -> JobDetails | Datase
         return describe_job(snapshot, runs[0].job, runs[0])
     jobs = snapshot.job_ids()
     everything: list[JobId | DatasetId] = [*jobs, *snapshot.dataset_ids()]
+    aliases: dict[JobId | DatasetId, JobId | DatasetId] = dict(snapshot.aliases.items())
     # JobId and DatasetId are tuples, so they are told apart by type, never by equality.
-    candidates = matches(name, everything, partial=False) or matches(name, jobs) or everything
+    narrowed = matches(name, [*everything, *aliases], partial=False) or matches(name, jobs)
     try:
-        found = resolve(name, candidates, "job or dataset")
+        if narrowed:
+            aliases = {one: aliases[one] for one in narrowed if one in aliases}
+        found = resolve(name, narrowed or everything, "job or dataset", aliases=aliases)
     except NameNotFound:
         runs = snapshot.runs_by_id(name.lower(), limit=20) if len(name) >= _SHORTEST_RUN_ID else []
         if len(runs) == 1:
@@ -55,11 +58,9 @@ def describe(snapshot: Snapshot, name: str | None = None) -> JobDetails | Datase
     return describe_dataset(snapshot, found)
 
 
-def describe_job(
-    snapshot: Snapshot, job: JobId, run: RunRecord | None = None, *, runs: int = _RECENT_RUNS
-) -> JobDetails:
+def describe_job(snapshot: Snapshot, job: JobId, run: RunRecord | None = None) -> JobDetails:
     (record,) = snapshot.jobs([job])
-    recent = snapshot.runs([job], limit=runs)
+    recent = snapshot.runs([job], limit=_RECENT_RUNS)
     shown = run or next(iter(recent), None)
     event = snapshot.event(shown) if shown else Event(record.last_heard, snapshot.job(job))
     return JobDetails(event, record.stale, tuple(recent))

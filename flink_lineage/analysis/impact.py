@@ -7,9 +7,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from flink_lineage.analysis.names import NameNotFound, resolve, similar
+from flink_lineage.analysis.names import NameNotFound, matches, resolve, similar
 from flink_lineage.analysis.ordering import in_order
-from flink_lineage.analysis.walk import Place, Step, overlap, walk
+from flink_lineage.analysis.search import search
+from flink_lineage.analysis.walk import Place, Step, hops, overlap, walk
 from flink_lineage.model.dataset import DatasetId
 from flink_lineage.model.job import JobId
 from flink_lineage.store.records import RunRecord
@@ -51,15 +52,34 @@ class Impact(Reach):
 
 
 def find_place(snapshot: Snapshot, dataset: str, column: str | None = None) -> Place:
-    found = resolve(dataset, snapshot.dataset_ids(), "dataset")
+    """Without `column`, `dataset` can be `DATASET.COLUMN`."""
+    recorded = snapshot.dataset_ids()
+    try:
+        found = resolve(dataset, recorded, "dataset", aliases=snapshot.aliases)
+    except NameNotFound as error:
+        if column is not None or error.ambiguous:
+            raise
+        table, _, last = dataset.rpartition(".")
+        tables = matches(table, recorded, partial=False)
+        if len(tables) == 1 and last.casefold() in _column_names(snapshot, tables[0]):
+            return Place(tables[0], last)
+        if columns := search(snapshot, dataset, 20).columns:
+            suggestions = [f"{one.dataset} {one.name}" for one in columns]
+            raise NameNotFound(f"no dataset is named {dataset!r}", suggestions) from None
+        raise
     if column is not None:
         check_column(snapshot, found, column)
     return Place(found, column)
 
 
+def _column_names(snapshot: Snapshot, dataset: DatasetId) -> dict[str, str]:
+    fields = (field for _, fields in snapshot.fields([dataset]) for field in fields)
+    return {field.name.casefold(): field.name for field in fields}
+
+
 def check_column(snapshot: Snapshot, dataset: DatasetId, column: str) -> None:
     """A misspelt column would seem to go nowhere. Where no schema is known, any name will do."""
-    names = [field.name for _, fields in snapshot.fields([dataset]) for field in fields]
+    names = list(_column_names(snapshot, dataset).values())
     if not names or any(overlap(column, name) for name in names):
         return
     read = (e.source for k in snapshot.links([dataset], columns=True) for e in k.columns or ())
@@ -84,7 +104,7 @@ def upstream(snapshot: Snapshot, origin: Place, depth: int | None = None) -> Rea
 def downstream(snapshot: Snapshot, origin: Place, depth: int | None = None) -> Impact:
     """Where `snapshot` has a `since`, that is when the data went bad."""
     steps = walk(snapshot, [origin], columns=origin.column is not None, depth=depth)
-    edges = [(steps[step.parent], step) for step in steps if step.parent is not None]
+    edges = hops(steps)
     taints = runs = None
     if snapshot.since:
         edges, taints, runs = _tainted(snapshot, origin, snapshot.since, edges)
@@ -145,20 +165,19 @@ def _tainted(
 def _rerun_order(
     edges: _Edges, dead_ends: Iterable[tuple[DatasetId, JobId]]
 ) -> tuple[tuple[JobId, ...], ...]:
-    # A job and a dataset of one name are equal as tuples, so each node says which it is.
-    after: dict[tuple[bool, tuple[str, str]], list[tuple[bool, tuple[str, str]]]]
+    # Nodes are numbers, which hash quickly. Those of jobs are negative.
+    datasets: dict[DatasetId, int] = defaultdict(itertools.count().__next__)
+    jobs: dict[JobId, int] = defaultdict(itertools.count(-1, -1).__next__)
     after = defaultdict(list)
     for before, step in edges:
         if step.job:
-            after[False, before.dataset].append((True, step.job))
-            after[True, step.job].append((False, step.dataset))
+            after[datasets[before.dataset]].append(jobs[step.job])
+            after[jobs[step.job]].append(datasets[step.dataset])
     for dataset, job in dead_ends:
-        after[False, dataset].append((True, job))
-    groups = (
-        tuple(sorted(JobId(*name) for is_job, name in group if is_job))
-        for group in in_order(list(after), after)
-    )
-    return tuple(filter(None, groups))
+        after[datasets[dataset]].append(jobs[job])
+    names = {node: job for job, node in jobs.items()}
+    groups = ([names[node] for node in group if node < 0] for group in in_order(list(after), after))
+    return tuple(tuple(sorted(group)) for group in groups if group)
 
 
 def _owners(
@@ -169,9 +188,10 @@ def _owners(
     for dataset in datasets:
         for name in of_datasets.get(dataset, ()):
             owned[name][0].append(dataset)
-    for job in snapshot.jobs(jobs):
-        for name in job.owners:
-            owned[name][1].append(job.id)
+    of_jobs = snapshot.job_owners(jobs)
+    for job in jobs:
+        for name in of_jobs[job]:
+            owned[name][1].append(job)
     return (
         tuple(Owner(name, tuple(owned[name][0]), tuple(owned[name][1])) for name in sorted(owned)),
         tuple(dataset for dataset in datasets if not of_datasets.get(dataset)),

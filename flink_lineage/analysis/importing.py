@@ -11,12 +11,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TextIO
 
-from flink_lineage.analysis.span_sources import SourceError, opened
 from flink_lineage.events import facets
 from flink_lineage.events.check import BadEvent, check
 from flink_lineage.events.facets import Json
 from flink_lineage.events.files import events_in
-from flink_lineage.span_format.destinations import parse_location
+from flink_lineage.kafka_topic import TopicError, partitions
+from flink_lineage.span_format.destinations import Topic
 from flink_lineage.store import log
 from flink_lineage.store.database import transaction
 
@@ -25,7 +25,7 @@ Sourced = Iterable[tuple[str, Any]]
 
 _EVENT_SUFFIXES = {".json", ".jsonl", ".ndjson", ".log"}
 # A job's driver waits only a second for the store's lock, so each transaction is small.
-_BATCH_BYTES = 200_000
+_BATCH_BYTES = 1_000_000
 
 
 @dataclass
@@ -41,7 +41,7 @@ class Importer:
         self,
         store: sqlite3.Connection,
         on_problem: Callable[[str, str], None],
-        on_progress: Callable[[Tally], None],
+        on_progress: Callable[[Tally], None] = lambda tally: None,
         destinations_of: Callable[[Json], list[str]] | None = None,
     ) -> None:
         """With `destinations_of`, our own events are queued for delivery too."""
@@ -65,7 +65,8 @@ class Importer:
                     self.tally.bad += 1
                     self._on_problem(place, str(problem))
                     continue
-                batch.append((document, compact))
+                # Freed at once, while it is in the CPU's cache, an event costs a fifth less.
+                batch.append((document if self._destinations_of else _heading(document), compact))
                 size += len(compact)
                 if size > _BATCH_BYTES:
                     full, batch, size = batch, [], 0
@@ -90,18 +91,30 @@ class Importer:
         return self._store.total_changes > before
 
 
-def events_of_topic(address: str, properties: Mapping[str, str]) -> Iterator[tuple[str, Any]]:
-    """All that the topic holds now. No offset is committed."""
+def _heading(document: Json) -> Json:
+    """As much of an event as the store files it by."""
+    job = document.get("job") or {}
+    return {
+        **{key: document.get(key) for key in ("eventTime", "eventType", "run")},
+        "job": {key: job.get(key) for key in ("namespace", "name")},
+    }
+
+
+def events_of_topic(topic: Topic, arguments: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    """All that the topic holds now. `arguments` are the Kafka client's."""
     try:
-        with opened(parse_location(address), properties) as partitions:
-            for partition in partitions:
-                messages = (message for batch, _ in partition.read(0) for message in batch)
+        with partitions(topic.name, arguments) as found:
+            if not found:
+                yield str(topic), BadEvent("there is no such topic")
+            for partition in found:
+                messages = (message for batch, _ in partition.read() for message in batch)
                 for number, message in enumerate(messages, 1):
                     text = io.StringIO(message.decode("utf-8-sig", "surrogateescape"))
                     for _, event in events_in(text):
-                        yield f"{partition.name}, message {number}", event
-    except (SourceError, ValueError) as error:
-        yield "Kafka", BadEvent(str(error))
+                        yield f"{topic}/{partition.number}, message {number}", event
+    except TopicError as error:
+        advice = "check the address, and the login in openlineage.yml's kafka transport"
+        yield str(topic), BadEvent(f"cannot read it ({error}); {advice}")
 
 
 def files_under(folder: Path) -> list[Path]:

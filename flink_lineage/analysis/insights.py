@@ -1,12 +1,13 @@
 """What stands out in the graph as a whole."""
 
 import heapq
+import itertools
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-import networkx
-
+from flink_lineage.analysis.centrality import betweenness
+from flink_lineage.analysis.communities import communities
 from flink_lineage.analysis.names import label
 from flink_lineage.model.dataset import DatasetId
 from flink_lineage.model.job import JobId
@@ -14,9 +15,6 @@ from flink_lineage.store.records import DatasetRecord, JobRecord, Link
 from flink_lineage.store.snapshot import STALE_AFTER, Snapshot
 
 _RANKED = 20
-_EXACT_UP_TO = 2_000
-"""Among more datasets than this, centrality is estimated from the paths of a sample."""
-_SAMPLE = 64
 
 
 @dataclass(frozen=True)
@@ -57,39 +55,34 @@ class Insights:
 def insights(snapshot: Snapshot) -> Insights:
     datasets = [d for d in snapshot.datasets() if not d.id.is_job_local and not d.dropped]
     links = snapshot.links()
-    # Nodes are numbers: they hash the same in every process, which keeps the answer the same.
     number = {dataset.id: n for n, dataset in enumerate(datasets)}
-    graph: networkx.DiGraph[int] = networkx.DiGraph(
-        [
-            (number[k.source], number[k.target])
-            for k in links
-            if {k.source, k.target} <= number.keys()
-        ]
-    )
-    estimated = len(graph) > _EXACT_UP_TO
-    central = networkx.betweenness_centrality(
-        graph, k=_SAMPLE if estimated else None, normalized=False, seed=0
-    )
+    pairs = dict.fromkeys((number.get(link.source), number.get(link.target)) for link in links)
+    edges = [(a, b) for a, b in pairs if a is not None and b is not None and a != b]
+    successors: list[list[int]] = [[] for _ in datasets]
+    for source, target in edges:
+        successors[source].append(target)
+    central, estimated = betweenness(successors)
     return Insights(
-        most_used=_top({dataset.id: len(dataset.readers) for dataset in datasets}),
-        most_central=_top({datasets[n].id: round(score, 1) for n, score in central.items()}),
+        most_used=_top(datasets, [len(dataset.readers) for dataset in datasets]),
+        most_central=_top(datasets, central),
         centrality_estimated=estimated,
-        clusters=tuple(_clusters(networkx.Graph(graph), datasets)),
+        clusters=tuple(_clusters(datasets, edges)),
         unread=tuple(d.id for d in datasets if d.writers and not d.readers),
         unowned=tuple(d.id for d in datasets if not d.owners),
         gaps=tuple(coverage_gaps(snapshot, snapshot.jobs(), links)),
     )
 
 
-def _top(scores: dict[DatasetId, float]) -> tuple[Ranked, ...]:
-    best = heapq.nsmallest(_RANKED, scores, key=lambda dataset: (-scores[dataset], dataset))
-    return tuple(Ranked(dataset, scores[dataset]) for dataset in best if scores[dataset])
+def _top(datasets: Sequence[DatasetRecord], scores: Sequence[float]) -> tuple[Ranked, ...]:
+    best = heapq.nlargest(_RANKED, range(len(scores)), key=scores.__getitem__)
+    return tuple(Ranked(datasets[n].id, round(scores[n], 1)) for n in best if scores[n])
 
 
-def _clusters(graph: "networkx.Graph[int]", datasets: Sequence[DatasetRecord]) -> Iterator[Cluster]:
-    communities = networkx.community.louvain_communities(graph, seed=0) if graph else []
-    for community in sorted(communities, key=lambda nodes: (-len(nodes), min(nodes))):
-        members = [datasets[n] for n in sorted(community, key=lambda n: (-len(graph[n]), n))]
+def _clusters(datasets: Sequence[DatasetRecord], edges: list[tuple[int, int]]) -> Iterator[Cluster]:
+    degrees = Counter(itertools.chain.from_iterable(edges))
+    groups = communities(len(datasets), edges)
+    for group in sorted(groups, key=lambda nodes: (-len(nodes), min(nodes))):
+        members = [datasets[n] for n in sorted(group, key=lambda n: (-degrees[n], n))]
         owners = Counter(owner for member in members for owner in member.owners)
         if len(members) > 1:
             yield Cluster(
@@ -106,7 +99,7 @@ def coverage_gaps(
     links_of = defaultdict(list)
     for link in links:
         links_of[link.job].append(link)
-    latest = snapshot.latest_runs(job.id for job in jobs)
+    latest = snapshot.latest_runs(job.id for job in jobs) if snapshot.stored.forgotten_runs else {}
     for job in jobs:
         yield from (CoverageGap(job.id, gap.kind, gap.message) for gap in job.gaps)
         own = links_of[job.id]

@@ -17,12 +17,19 @@ _SUGGESTIONS = 8
 class NameNotFound(LookupError):
     """A name fits nothing, or several things. The message says what to try."""
 
-    def __init__(self, problem: str, suggestions: Sequence[str] = (), *, ambiguous: bool = False):
+    def __init__(
+        self,
+        problem: str,
+        suggestions: Sequence[str] = (),
+        *,
+        ambiguous: bool = False,
+        otherwise: str = "`flink-lineage list` shows what is recorded.",
+    ):
         self.suggestions, self.ambiguous = tuple(suggestions), ambiguous
         shown = [*suggestions[:_SUGGESTIONS]]
         if len(suggestions) > len(shown):
             shown.append(f"and {len(suggestions) - len(shown):,} more")
-        advice = " Did you mean:" if shown else " `flink-lineage list` shows what is recorded."
+        advice = " Did you mean:" if shown else f" {otherwise}"
         super().__init__("\n  ".join([f"{problem}.{advice}", *shown]))
 
 
@@ -47,8 +54,18 @@ def matches(text: str, candidates: Iterable[Named], *, partial: bool = True) -> 
     return next((tier for tier in tiers if tier), [])
 
 
-def resolve(text: str, candidates: Sequence[Named], kind: str, *, partial: bool = True) -> Named:
-    found = matches(text, candidates, partial=partial)
+def resolve(
+    text: str,
+    candidates: Sequence[Named],
+    kind: str,
+    *,
+    partial: bool = True,
+    aliases: Mapping[Named, Named] | None = None,
+) -> Named:
+    """`aliases` are further names of the candidates."""
+    found = matches(text, [*candidates, *(aliases or ())], partial=partial)
+    if aliases:
+        found = list(dict.fromkeys(aliases.get(one, one) for one in found))
     if len(found) > 1:
         problem = f"{text!r} fits more than one {kind}"
         raise NameNotFound(problem, [str(one) for one in found], ambiguous=True)

@@ -1,11 +1,12 @@
 """Searches jobs, runs, datasets, columns, owners and tags."""
 
-from collections.abc import Iterable
+import itertools
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from flink_lineage.model.dataset import DatasetId, Tag
 from flink_lineage.model.job import JobId
-from flink_lineage.store.records import DatasetRecord, JobRecord, RunRecord
+from flink_lineage.store.records import DatasetRecord, JobRecord, RunRecord, with_nested
 from flink_lineage.store.snapshot import Snapshot
 
 
@@ -47,15 +48,17 @@ def search(snapshot: Snapshot, text: str = "", limit: int | None = None) -> Foun
     if text and not runs:
         runs = snapshot.runs_by_id(folded, limit=enough or -1) if len(text) >= 6 else []
 
-    named = [d for d in snapshot.dataset_ids() if folded in str(d).casefold()]
-    mentioning = snapshot.datasets_mentioning(text) if text else []
-    candidates = sorted({*(d for d in named if not d.is_job_local), *mentioning})
-    datasets = [
+    names = [*snapshot.dataset_ids(), *snapshot.aliases]
+    named = (d for d in names if folded in str(d).casefold() and not d.is_job_local)
+    labelled = snapshot.datasets_labelled(text) if text else []
+    found = (
         dataset
-        for dataset in snapshot.datasets(candidates if text else candidates[:enough])
-        if fits(dataset.id, dataset.owners, dataset.tags)
-    ]
-    columns = _columns(snapshot, mentioning, folded, enough)
+        for batch in _batches({*map(snapshot.main_name, named), *labelled})
+        for dataset in snapshot.datasets(batch)
+        if fits(dataset.id, [*dataset.owners, *map(str, dataset.other_names)], dataset.tags)
+    )
+    datasets = list(itertools.islice(found, enough))
+    columns = list(itertools.islice(_columns(snapshot, folded, labelled) if text else (), enough))
     sizes = {
         "jobs": len(jobs),
         "runs": len(runs),
@@ -71,18 +74,17 @@ def search(snapshot: Snapshot, text: str = "", limit: int | None = None) -> Foun
     )
 
 
-def _columns(
-    snapshot: Snapshot, datasets: list[DatasetId], folded: str, enough: int | None
-) -> list[ColumnMatch]:
-    found: list[ColumnMatch] = []
-    for start in range(0, len(datasets), 200):
-        batch = datasets[start : start + 200]
+def _columns(snapshot: Snapshot, folded: str, labelled: list[DatasetId]) -> Iterator[ColumnMatch]:
+    for batch in _batches({*snapshot.datasets_with_column(folded), *labelled}):
         fields = dict(snapshot.fields(batch))
         for dataset in snapshot.datasets(batch):
-            for field in fields.get(dataset.id, ()):
-                tags = tuple(tag for tag in dataset.tags if tag.column == field.name)
-                if any(folded in word.casefold() for word in (field.name, *map(tag_text, tags))):
-                    found.append(ColumnMatch(dataset.id, field.name, field.type, tags))
-        if enough and len(found) >= enough:
-            break
-    return found
+            for name, field in with_nested(fields.get(dataset.id, ())):
+                tags = tuple(tag for tag in dataset.tags if tag.column == name)
+                if any(folded in word.casefold() for word in (name, *map(tag_text, tags))):
+                    yield ColumnMatch(dataset.id, name, field.type, tags)
+
+
+def _batches(datasets: Iterable[DatasetId]) -> Iterator[list[DatasetId]]:
+    """So that a search for the first few stops early."""
+    ordered = sorted(datasets)
+    return (ordered[start : start + 200] for start in range(0, len(ordered), 200))

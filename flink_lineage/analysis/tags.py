@@ -1,13 +1,18 @@
 """Where tagged data, such as personal data, flows."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from flink_lineage.analysis.impact import Reach, reach
 from flink_lineage.analysis.names import NameNotFound, similar
 from flink_lineage.analysis.search import tag_text
-from flink_lineage.analysis.walk import Place, Step, strength, walk
+from flink_lineage.analysis.walk import Exposure, Place, Step, strength, walk
 from flink_lineage.model.dataset import DatasetId, Tag
+from flink_lineage.model.job import JobId
 from flink_lineage.store.snapshot import Snapshot
+
+HOW_TO_TAG = "Tag columns as in `flink-lineage tags pii --add '*mail*'`, or import a CSV file."
 
 
 @dataclass(frozen=True)
@@ -17,9 +22,22 @@ class TagUse:
     columns: int
 
 
+class Reading(NamedTuple):
+    dataset: DatasetId
+    job: JobId
+
+
+@dataclass(frozen=True)
+class TagFlow(Reach):
+    dead_ends: tuple[Reading, ...]
+    """Jobs that can read the data, and write it nowhere that is known."""
+
+
 def has_tag(tag: Tag, wanted: str) -> bool:
     """`wanted` is a key or key=value, in any case. pii=false does not count as pii."""
     key, has_value, value = wanted.casefold().removeprefix("#").partition("=")
+    if wanted.casefold() == tag.key.casefold():  # which can hold any character
+        key, has_value = wanted.casefold(), ""
     if tag.key.casefold() != key:
         return False
     given = tag.value.casefold()
@@ -37,7 +55,7 @@ def tags_in_use(snapshot: Snapshot) -> list[TagUse]:
     ]
 
 
-def tag_flow(snapshot: Snapshot, wanted: str) -> Reach:
+def tag_flow(snapshot: Snapshot, wanted: str) -> TagFlow:
     """The steps from every column and dataset that has the tag."""
     origins = dict.fromkeys(
         Place(dataset.id, tag.column)
@@ -47,14 +65,26 @@ def tag_flow(snapshot: Snapshot, wanted: str) -> Reach:
     )
     if not origins:
         used = {use.tag: use.tag for use in tags_in_use(snapshot)}
-        raise NameNotFound(f"no dataset is tagged {wanted!r}", similar(wanted, used) or list(used))
-    return reach(snapshot, walk(snapshot, origins, columns=True))
+        suggestions = similar(wanted, used) or list(used)
+        raise NameNotFound(f"nothing is tagged {wanted!r}", suggestions, otherwise=HOW_TO_TAG)
+    steps = walk(snapshot, origins, columns=True)
+    holding = {step.dataset for step in steps if step.exposure is not Exposure.INDIRECT}
+    dead_ends = tuple(map(Reading._make, snapshot.readers_without_flows(holding)))
+    return TagFlow(**vars(reach(snapshot, steps)), dead_ends=dead_ends)
+
+
+def arrivals(steps: Iterable[Step]) -> list[Step]:
+    """For each column that the tag flows into, the step that exposes it most. Worst first."""
+    worst: dict[tuple[object, ...], Step] = {}
+    for step in sorted(steps, key=lambda step: (strength(step), step.dataset)):
+        if step.parent is not None:
+            worst.setdefault(step[:2], step)
+    return list(worst.values())
 
 
 def destinations(flow: Reach) -> list[Step]:
     """For each dataset that the tag flows into, the step that exposes it most."""
     worst: dict[DatasetId, Step] = {}
-    for step in sorted(flow.steps, key=strength):
-        if step.parent is not None:
-            worst.setdefault(step.dataset, step)
-    return sorted(worst.values(), key=lambda step: (strength(step), step.dataset))
+    for step in arrivals(flow.steps):
+        worst.setdefault(step.dataset, step)
+    return list(worst.values())

@@ -1,9 +1,10 @@
 """Tables of jobs, runs and datasets."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from flink_lineage.analysis.names import label
 from flink_lineage.analysis.search import tag_text
+from flink_lineage.analysis.walk import Place
 from flink_lineage.cli.text import (
     DATASET,
     FAINT,
@@ -30,6 +31,12 @@ def staleness(job: JobRecord) -> Line:
 def dataset_marks(dataset: DatasetRecord) -> Line:
     marks = {"declared": dataset.declared, "dropped": dataset.dropped}
     return joined(span(word, WARNING) for word, applies in marks.items() if applies)
+
+
+def places_text(places: Collection[Place]) -> str:
+    datasets = count(len({place.dataset for place in places}), "dataset")
+    columns = sum(place.column is not None for place in places)
+    return f"{count(columns, 'column')} of {datasets}" if columns == len(places) else datasets
 
 
 def job_table(jobs: Iterable[JobRecord], latest: Mapping[JobId, RunRecord]) -> list[Line]:

@@ -91,9 +91,15 @@ def renderable(lines: Iterable[Line]) -> Segments:
 
 
 def show(what: RenderableType | list[Line]) -> None:
+    console = Console()
     if isinstance(what, list):
-        what = renderable(what[1:] if what and not what[0] else what)
-    Console().print(what, crop=False)
+        lines = what[1:] if what and not what[0] else what
+        if not console.is_terminal:
+            console.file.writelines("".join([part[0] for part in line]) + "\n" for line in lines)
+            console.file.flush()
+            return
+        what = renderable(lines)
+    console.print(what, crop=False)
 
 
 def state(name: str | None) -> Line:
@@ -112,9 +118,9 @@ def duration(length: timedelta) -> str:
     return f"{seconds:.1f} s"
 
 
-def some(names: Sequence[str], most: int = 3) -> str:
+def some(names: Sequence[object], most: int = 3) -> str:
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + rest
+    return ", ".join(map(str, names[:most])) + rest
 
 
 def count(number: int, noun: str) -> str:

@@ -181,6 +181,7 @@ class _Ours(_Part):
     edges: tuple[_Edge, ...] = ()
     gaps: tuple[_Gap, ...] = ()
     tables: tuple[str, ...] = ()
+    format: _Text = None
     declared: bool = False
     failure: _Failure | None = None
     progress: _Progress | msgspec.UnsetType = msgspec.UNSET

@@ -116,6 +116,20 @@ def dataset(entity: Json) -> Dataset:
     )
 
 
+def symlinks(entity: Json) -> Iterator[DatasetId]:
+    """A dataset's other names. Nothing has checked this facet, and nonsense in it is no name."""
+    facet = (entity.get("facets") or {}).get("symlinks")
+    given = isinstance(facet, dict) and not facet.get("_deleted") and facet.get("identifiers")
+    for other in given if isinstance(given, list) else ():
+        match other:
+            # OpenLineage's Flink listener adds a topic's name in the job's own SQL session,
+            # such as `source`, which the next job gives to another topic.
+            case {"namespace": str(namespace), "name": str(name)} if name and not (
+                namespace.startswith("kafka:") or name.startswith("default_catalog.")
+            ):
+                yield DatasetId(namespace, name)
+
+
 def _fields(fields: Iterable[Json] | None) -> tuple[Field, ...]:
     return tuple(
         Field(f["name"], f.get("type"), f.get("description"), _fields(f.get("fields")))

@@ -11,7 +11,7 @@ _LASTING = frozenset(
     {
         *(facets.OPERATORS, facets.GAPS, facets.DATASET),
         *("jobType", "sql", "sourceCodeLocation", "lineage"),
-        *("schema", "columnLineage", "lifecycleStateChange"),
+        *("schema", "columnLineage", "lifecycleStateChange", "symlinks"),
         *("ownership", "documentation", "tags"),
     }
 )

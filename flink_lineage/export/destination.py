@@ -1,7 +1,9 @@
 """Puts an export in place whole, or not at all."""
 
 import contextlib
+import shutil
 import tempfile
+import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -29,6 +31,21 @@ def staged(path: Path, *, folder: bool) -> Iterator[Path]:
             draft.replace(target)
     except OSError as error:
         raise ExportError(f"cannot write {path}: {error.strerror}") from error
+
+
+@contextlib.contextmanager
+def zipped(path: Path, name: str) -> Iterator[Path]:
+    """A folder to write to, which becomes the archive `path`. Equal files give equal bytes."""
+    with staged(path, folder=False) as draft:
+        (folder := draft.with_name(name)).mkdir()
+        yield folder
+        with zipfile.ZipFile(draft, "w") as archive:
+            for file in sorted(folder.iterdir()):
+                entry = zipfile.ZipInfo(f"{name}/{file.name}")  # dated 1980, not now
+                entry.compress_type, entry.external_attr = zipfile.ZIP_DEFLATED, 0o644 << 16
+                entry.file_size = file.stat().st_size
+                with file.open("rb") as source, archive.open(entry, "w") as target:
+                    shutil.copyfileobj(source, target)
 
 
 def write_text(path: Path, chunks: Iterator[str]) -> None:

@@ -8,10 +8,26 @@ from importlib import resources
 from flink_lineage.analysis.insights import coverage_gaps
 from flink_lineage.analysis.names import label
 from flink_lineage.analysis.search import tag_text
-from flink_lineage.analysis.tags import has_tag, tag_flow
-from flink_lineage.analysis.walk import Exposure, Step
+from flink_lineage.analysis.tags import arrivals, has_tag
+from flink_lineage.analysis.walk import Step
 from flink_lineage.export.selection import Selection
 from flink_lineage.model.job import SourceCode
+from flink_lineage.store.snapshot import STALE_AFTER
+
+_WORDS = {
+    "clear": "The value, or something computed from it, is there to be read.",
+    "masked": "A job on the way obscures the value, as a hash or a count does.",
+    "indirect": "The value decides something, as in a filter or a join, but is not copied.",
+    "upper bound": "The flow may not exist: a job on its path does not say what goes where.",
+    "declared": "The job's author says so; no plan showed it.",
+    "stale": f"Nothing was heard of the job for {STALE_AFTER.days} days.",
+}
+_FILES = {
+    "lineage.html": "The graph. It opens in any browser, with no network.",
+    "*.csv": "Tags and their flows, datasets, and the edges between datasets and between columns.",
+    "events.jsonl": "The OpenLineage events from which all else was made.",
+    "SHA256SUMS": "Checksums of the other files. Verify them with: sha256sum -c SHA256SUMS",
+}
 
 
 def report(selection: Selection) -> Iterator[str]:
@@ -23,6 +39,13 @@ def report(selection: Selection) -> Iterator[str]:
         f"<title>Lineage report</title>\n<style>\n{style}</style>\n<h1>Lineage report</h1>\n"
         f"<p>{html.escape(_scope(selection))}</p>\n"
     )
+    for tag, hops in selection.tag_flows.items():
+        header = ["Dataset", "Column", "Form", "Certainty", "Owners"]
+        yield from _table(f"Where data tagged {tag} is", header, _places(selection, tag, hops))
+        rows = ([_place(a), b.job, _place(b), b.exposure.value, _certainty(b)] for a, b in hops)
+        header = ["From", "Through", "To", "Arrives", "Certainty"]
+        yield from _table(f"How data tagged {tag} gets there", header, rows)
+    yield from _table("Gaps", ["Job", "What is not known"], _gaps(selection))
     yield from _table(
         "Jobs",
         ["Job", "Type", "Owners", "Code", "Last heard"],
@@ -50,12 +73,6 @@ def report(selection: Selection) -> Iterator[str]:
             if not d.id.is_job_local
         ),
     )
-    tags = (tag for d in selection.datasets for tag in d.tags if has_tag(tag, tag.key))
-    for key in selection.filters["tag"] or sorted({tag.key.casefold() for tag in tags}):
-        header = ["From", "Through", "To", "Arrives", "Certainty"]
-        yield from _table(f"Flows of data tagged {key}", header, _flows(selection, key))
-    gaps = coverage_gaps(selection.snapshot, selection.jobs, selection.links)
-    yield from _table("Gaps", ["Job", "What is not known"], ([g.job, g.message] for g in gaps))
     yield from _table(
         "Runs",
         ["Job", "Run", "State", "Started", "Ended", "Code", "Failure"],
@@ -72,6 +89,8 @@ def report(selection: Selection) -> Iterator[str]:
             for r in selection.runs()
         ),
     )
+    yield from _table("Terms", ["Term", "Meaning"], _WORDS.items())
+    yield from _table("Files beside this report", ["File", "Content"], _FILES.items())
 
 
 def _scope(selection: Selection) -> str:
@@ -81,27 +100,37 @@ def _scope(selection: Selection) -> str:
     filters = [f"{kind} {', '.join(names)}" for kind, names in selection.filters.items() if names]
     return (
         f"Lineage recorded{since}{end and ' up to '}{end}, for {'; '.join(filters) or 'every job'}."
-        " Times are in UTC. An upper bound is a flow that may not exist: a job on its path does"
-        " not say exactly what goes where. A declared flow rests on what the job's author says."
+        " A job that ran without reporting its lineage is not in it. Times are in UTC."
     )
 
 
-def _flows(selection: Selection, tag: str) -> Iterator[list[object]]:
-    steps = tag_flow(selection.snapshot, tag).steps
-    selected = {link[:3] for link in selection.links}
-    for step in steps:
-        if step.parent is not None:
-            before = steps[step.parent]
-            if (before.dataset, step.dataset, step.job) in selected:
-                certainty = ("upper bound" if step.upper_bound else "exact") + (
-                    ", declared" if step.declared else ""
-                )
-                yield [_place(before), step.job, _place(step), step.exposure.value, certainty]
+def _places(
+    selection: Selection, wanted: str, hops: list[tuple[Step, Step]]
+) -> Iterator[list[object]]:
+    owners = {d.id: ", ".join(d.owners) or "no owner" for d in selection.datasets}
+    for dataset in selection.datasets:
+        for column in dict.fromkeys(tag.column for tag in dataset.tags if has_tag(tag, wanted)):
+            yield [label(dataset.id), column or "any column", "tagged here", "", owners[dataset.id]]
+    for step in arrivals(step for _, step in hops):
+        form = step.exposure.value
+        yield [label(step.dataset), step.part, form, _certainty(step), owners[step.dataset]]
+
+
+def _gaps(selection: Selection) -> Iterator[list[object]]:
+    snapshot, jobs = selection.snapshot, {job.id for job in selection.jobs}
+    for dataset, job in snapshot.readers_without_flows(d.id for d in selection.datasets):
+        if job in jobs:
+            yield [job, f"it reads {label(dataset)} into no known output"]
+    for gap in coverage_gaps(snapshot, selection.jobs, selection.links):
+        yield [gap.job, gap.message]
+
+
+def _certainty(step: Step) -> str:
+    return ("upper bound" if step.upper_bound else "exact") + ", declared" * step.declared
 
 
 def _place(step: Step) -> str:
-    whole = "which rows" if step.exposure is Exposure.INDIRECT else "any column"
-    return f"{label(step.dataset)} ({step.column or whole})"
+    return f"{label(step.dataset)} ({step.part})"
 
 
 def _code(code: SourceCode | None) -> str:

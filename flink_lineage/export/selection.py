@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 from flink_lineage.analysis.impact import find_place
 from flink_lineage.analysis.names import resolve
-from flink_lineage.analysis.tags import tag_flow
-from flink_lineage.analysis.walk import Step, walk
+from flink_lineage.analysis.tags import has_tag, tag_flow
+from flink_lineage.analysis.walk import Step, hops, walk
 from flink_lineage.model.dataset import DatasetId
 from flink_lineage.model.job import JobId
 from flink_lineage.store.records import DatasetRecord, JobRecord, Link, RunRecord
 from flink_lineage.store.snapshot import Snapshot
+from flink_lineage.store.stored_events import StoredEvent
 
 _Edge = tuple[DatasetId, DatasetId, JobId | None]
 
@@ -45,16 +46,17 @@ class Selection:
         self.snapshot, self.traces_from = snapshot, traces_from
         self.filters = {"job": jobs, "dataset": datasets, "tag": tags}
         self._named_jobs = {resolve(name, snapshot.job_ids(), "job") for name in jobs}
-        places = [find_place(snapshot, name) for name in datasets]
-        walks = (
-            [walk(snapshot, places, upstream=up) for up in (False, True) if places],
-            [tag_flow(snapshot, tag).steps for tag in tags],
-        )
-        self._origins = {s.dataset for kind in walks for w in kind for s in w if s.parent is None}
-        self._paths = [{edge for w in kind for edge in _edges(w)} for kind in walks if kind]
-        if places:  # the upstream walk's edges point backwards
-            downstream, upstream = map(set, map(_edges, walks[0]))
-            self._paths[0] = downstream | {(a, b, job) for b, a, job in upstream}
+        self._named_flows = {tag: tag_flow(snapshot, tag) for tag in tags}
+        self._origins: set[DatasetId] = set()
+        self._paths: list[set[_Edge]] = []
+        if places := [find_place(snapshot, name) for name in datasets]:
+            upstream = _edges(walk(snapshot, places, upstream=True))
+            turned = ((source, target, job) for target, source, job in upstream)
+            self._paths.append({*_edges(walk(snapshot, places)), *turned})
+            self._origins |= {place.dataset for place in places}
+        if flows := self._named_flows.values():
+            self._paths.append({edge for flow in flows for edge in _edges(flow.steps)})
+            self._origins |= {s.dataset for flow in flows for s in flow.steps if s.parent is None}
 
     @property
     def is_whole(self) -> bool:
@@ -91,16 +93,41 @@ class Selection:
             return self.snapshot.jobs()
         if not self._paths:
             return self.snapshot.jobs(self._named_jobs)
-        return self.snapshot.jobs({link.job for link in self.links})
+        # A job that reads the data into no known output is one that an auditor must hear of.
+        dead_ends = self.snapshot.readers_without_flows(dataset.id for dataset in self.datasets)
+        readers = {job for _, job in dead_ends if not self._named_jobs or job in self._named_jobs}
+        return self.snapshot.jobs({link.job for link in self.links} | readers)
+
+    @cached_property
+    def tag_flows(self) -> dict[str, list[tuple[Step, Step]]]:
+        """The selected hops of each tag that was named, or else of every tag."""
+        tags = (tag for dataset in self.datasets for tag in dataset.tags if has_tag(tag, tag.key))
+        keys = sorted({tag.key.casefold() for tag in tags})
+        flows = self._named_flows or {key: tag_flow(self.snapshot, key) for key in keys}
+        selected = {link[:3] for link in self.links}
+        return {
+            tag: [(a, b) for a, b in hops(flow.steps) if (a.dataset, b.dataset, b.job) in selected]
+            for tag, flow in flows.items()
+        }
 
     def runs(self) -> list[RunRecord]:
         jobs = [job.id for job in self.jobs]
         return (self.snapshot.runs_under_way if self.snapshot.since else self.snapshot.runs)(jobs)
 
-    def events(self) -> Iterator[tuple[bytes, str]]:
-        if self.is_whole:
-            return self.snapshot.events(None, ())
-        return self.snapshot.events({j.id for j in self.jobs}, {d.id for d in self.datasets})
+    def events(self) -> Iterator[StoredEvent]:
+        """Those behind its jobs and datasets, oldest first."""
+        snapshot, whole = self.snapshot, self.is_whole
+        jobs = None if whole else {job.id for job in self.jobs}
+        datasets = set() if whole else {dataset.id for dataset in self.datasets}
+        runs = {run.id for run in snapshot.runs_under_way(jobs)} if snapshot.since else None
+
+        def is_wanted(job: JobId | None, run: str | None) -> bool:
+            in_time = run is None or runs is None or run in runs
+            return in_time and (job is None or jobs is None or job in jobs)
+
+        for job, event in snapshot.stored.oldest_first(is_wanted):
+            if job or whole or snapshot.main_name(event.dataset) in datasets:
+                yield event
 
     def processes(self) -> list[Process]:
         """A job with flows A → C and B → D is two processes, so that nothing suggests A → D."""
@@ -114,4 +141,4 @@ class Selection:
 
 
 def _edges(steps: Sequence[Step]) -> Iterable[_Edge]:
-    return ((steps[s.parent].dataset, s.dataset, s.job) for s in steps if s.parent is not None)
+    return ((before.dataset, step.dataset, step.job) for before, step in hops(steps))

@@ -1,9 +1,11 @@
 """CSV files for a spreadsheet."""
 
 import csv
+import functools
+import io
 import itertools
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from flink_lineage.analysis.search import tag_text
@@ -13,6 +15,8 @@ from flink_lineage.store.records import Link
 # A spreadsheet runs a cell that starts so. In some countries it also starts a cell at a semicolon.
 _FORMULA = re.compile(r"""(^|[;\t\r\n])(?=[\s"]*[=+\-@])""")
 _LINK = "source_namespace source_dataset target_namespace target_dataset job_namespace job"
+
+_Row = tuple[str | bool | None, ...]
 
 
 def write_sheets(selection: Selection, folder: Path) -> None:
@@ -25,12 +29,15 @@ def write_sheets(selection: Selection, folder: Path) -> None:
     _write(
         folder / "column_edges.csv",
         f"{_LINK} source_column target_column type subtype masked upper_bound",
-        ((*_ends(k), *edge) for k in selection.links_with_columns() for edge in k.columns or ()),
+        _column_rows(selection),
     )
     _write(
         folder / "datasets.csv",
-        "namespace dataset owners description",
-        ((*d.id, "; ".join(d.owners), d.description) for d in selection.datasets),
+        "namespace dataset owners description other_names",
+        (
+            (*d.id, "; ".join(d.owners), d.description, "; ".join(map(str, d.other_names)))
+            for d in selection.datasets
+        ),
     )
     _write(
         folder / "tags.csv",
@@ -39,20 +46,44 @@ def write_sheets(selection: Selection, folder: Path) -> None:
     )
 
 
-def _ends(link: Link) -> tuple[str, ...]:
+def write_tag_flows(selection: Selection, folder: Path) -> None:
+    _write(
+        folder / "tag_flows.csv",
+        f"tag {_LINK} source_column target_column arrives upper_bound declared",
+        (
+            (
+                *(tag, *before.dataset, *step.dataset, *(step.job or ())),
+                *(before.column, step.column, step.exposure.value, step.upper_bound, step.declared),
+            )
+            for tag, hops in selection.tag_flows.items()
+            for before, step in hops
+        ),
+    )
+
+
+def _column_rows(selection: Selection) -> Iterator[_Row]:
+    for link in selection.links_with_columns():
+        yield from map(_ends(link).__add__, link.columns or ())
+
+
+def _ends(link: Link) -> _Row:
     return (*link.source, *link.target, *link.job)
 
 
-def _write(path: Path, header: str, rows: Iterable[Sequence[str | bool | None]]) -> None:
+def _write(path: Path, header: str, rows: Iterable[_Row]) -> None:
     # Without a byte order mark, Excel takes UTF-8 for the local code page.
     with path.open("w", encoding="utf-8-sig", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(header.split())
         # Two versions of a job can have the same edge.
-        writer.writerows(map(_cell, row) for row, _ in itertools.groupby(rows))
+        lines = itertools.groupby(itertools.chain([tuple(header.split())], rows))
+        file.writelines(",".join(map(_cell, row)) + "\r\n" for row, _ in lines)
 
 
+@functools.lru_cache(10_000)  # nearly every cell repeats one above it
 def _cell(value: str | bool | None) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
-    return _FORMULA.sub(r"\1'", value) if value else ""
+    if not value:
+        return ""
+    quoted = io.StringIO()
+    csv.writer(quoted).writerow([_FORMULA.sub(r"\1'", value.replace("\0", "\ufffd"))])
+    return quoted.getvalue().removesuffix("\r\n")

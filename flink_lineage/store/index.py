@@ -14,7 +14,7 @@ from pathlib import Path
 from flink_lineage.store import spool
 from flink_lineage.store.database import StoreError, open_store, transaction
 
-FILE_NAME = "index-1.db"
+FILE_NAME = "index-2.db"
 """A change to the tables or their meaning takes a new number, which builds the index afresh."""
 
 FOREVER = 2**62
@@ -32,7 +32,15 @@ _TABLES = {
         digest BLOB)""",
     "unreadable": "(event INTEGER PRIMARY KEY)",
     "jobs": "(id INTEGER PRIMARY KEY, namespace TEXT, name TEXT, UNIQUE (namespace, name))",
-    "datasets": "(id INTEGER PRIMARY KEY, namespace TEXT, name TEXT, UNIQUE (namespace, name))",
+    "datasets": """(
+        id INTEGER PRIMARY KEY,
+        namespace TEXT,
+        name TEXT,
+        same INTEGER,  -- the id by which the other tables know it, of one of its names
+        usual TEXT,  -- as flink-lineage would spell it
+        folder TEXT,  -- of files: `usual`, with a slash at the end
+        UNIQUE (namespace, name))""",
+    "overlaps": "(read INTEGER, other INTEGER, PRIMARY KEY (read, other)) WITHOUT ROWID",
     "shapes": "(id INTEGER PRIMARY KEY, digest BLOB UNIQUE, body BLOB)",
     "runs": """(
         id INTEGER PRIMARY KEY,
@@ -65,13 +73,17 @@ _TABLES = {
     "mentions": """(
         version INTEGER,
         dataset INTEGER,
+        named INTEGER,  -- the name that the event uses
         role TEXT,  -- reads, writes or describes
+        leads_nowhere INTEGER,  -- it is read into no known output
         declared INTEGER,
         lifecycle TEXT,
         owners TEXT,  -- here and below, NULL where the event does not say
         tags TEXT,
         description TEXT,
-        words TEXT,  -- what a search looks through
+        labels TEXT,  -- these two are what a search looks through
+        column_names TEXT,
+        layout TEXT,  -- of files and topics: the format and the names of the columns
         fields TEXT)""",
     "flows": """(
         version INTEGER,
@@ -82,13 +94,20 @@ _TABLES = {
         columns TEXT)""",
 }
 _INDEXES = (
+    "datasets (same)",
+    "datasets (usual)",
+    "datasets (folder) WHERE folder NOT NULL",
+    "overlaps (other)",
     "runs (run_id)",
     "runs (started)",
     "runs (job, started, heard)",
     "mentions (lifecycle, dataset) WHERE lifecycle = 'DROP'",
     "periods (job)",
     "periods (version, since, until, job)",
-    "mentions (dataset, version, role, declared, lifecycle, owners, tags, description)",
+    "mentions (dataset, version, named, role, declared, lifecycle, owners, tags, description)",
+    "mentions (dataset, version) WHERE role = 'reads' AND leads_nowhere",
+    "mentions (dataset, layout, version) WHERE layout NOT NULL",
+    "mentions (dataset) WHERE tags != '[]'",
     "mentions (version, dataset, role)",
     "flows (source, target, version, basis, traced)",
     "flows (target, source, version, basis, traced)",

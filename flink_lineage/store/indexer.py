@@ -2,10 +2,10 @@
 
 import hashlib
 import sqlite3
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from typing import Any, NamedTuple
 
+import msgspec
 import orjson
 
 from flink_lineage.events import decode
@@ -14,7 +14,27 @@ from flink_lineage.events.shape import merge, shape_of
 from flink_lineage.model.dataset import Dataset, DatasetId, Field, Tag
 from flink_lineage.model.job import Job
 from flink_lineage.model.run import LAST_STATES
+from flink_lineage.store.aliases import DatasetKeys, has_own_schema
 from flink_lineage.store.index import FOREVER
+from flink_lineage.store.links import links_of
+from flink_lineage.store.records import with_nested
+
+_NULL = msgspec.Raw(b"null")
+
+
+class _Parts(msgspec.Struct, rename="camel"):
+    """An event, with the bulk of it unparsed: most events repeat that of an earlier one."""
+
+    event_type: str | None = None
+    run: Json | None = None
+    producer: msgspec.Raw = _NULL
+    job: msgspec.Raw = _NULL
+    dataset: msgspec.Raw = _NULL
+    inputs: msgspec.Raw = _NULL
+    outputs: msgspec.Raw = _NULL
+
+
+_split = msgspec.json.Decoder(_Parts).decode
 
 
 class Indexer:
@@ -24,33 +44,34 @@ class Indexer:
         self._index = index
         self._runs: set[int] = set()
         self._jobs: set[int] = set()
-        self._ids: dict[tuple[str, str, str], int] = {}
-        self._shapes: dict[bytes, int] = {}
+        self._datasets = DatasetKeys(index)
+        self._subjects: dict[bytes, tuple[int | None, int]] = {}
 
     def add(self, events: Iterable[tuple[int, int, bytes]]) -> None:
         for event, time, body in events:
             try:
-                self._add_event(orjson.loads(body), time)
-            except (ValueError, LookupError, TypeError, AttributeError):
+                self._add_event(body, time)
+            except (msgspec.DecodeError, ValueError, LookupError, TypeError, AttributeError):
                 # One event that cannot be read must not hide all the others.
                 self._index.execute("INSERT INTO unreadable VALUES (?)", (event,))
         for run in self._runs:
             self._settle_version(run)
         for job in self._jobs:
             self._settle_periods(job)
+        self._datasets.settle_overlaps()
 
-    def _add_event(self, document: Json, time: int) -> None:
-        shape = self._version(shape_of(document))
-        if not document.get("job"):
+    def _add_event(self, body: bytes, time: int) -> None:
+        event = _split(body)
+        job, shape = self._subject(event, body)
+        if job is None:
             self._insert("periods", None, shape, time, FOREVER)
             return
-        job = self._id("jobs", document["job"]["namespace"], document["job"]["name"])
         (run,) = self._index.execute(
             """INSERT INTO runs (job, run_id, started, heard) VALUES (?1, ?2, ?3, ?3)
             ON CONFLICT (job, run_id)
             DO UPDATE SET started = min(started, ?3), heard = max(heard, ?3)
             RETURNING id""",
-            (job, (document.get("run") or {}).get("runId"), time),
+            (job, (event.run or {}).get("runId"), time),
         ).fetchone()
         self._index.execute(
             "INSERT INTO run_shapes VALUES (?1, ?2, ?3)"
@@ -59,14 +80,24 @@ class Indexer:
         )
         self._runs.add(run)
         self._jobs.add(job)
-        if document.get("run") and document.get("eventType") in LAST_STATES:
-            failure = decode.failure(document["run"])
+        if event.run and event.event_type in LAST_STATES:
+            failure = decode.failure(event.run)
             # Where a producer ends a run twice, FAIL outranks COMPLETE, as in the alphabet.
             self._index.execute(
                 """UPDATE runs SET outcome = ?1, ended = ?2, failure = ?3 WHERE id = ?4
                 AND (outcome IS NULL OR (outcome, ended, failure) < (?1, ?2, ?3))""",
-                (document["eventType"], time, str(failure or ""), run),
+                (event.event_type, time, str(failure or ""), run),
             )
+
+    def _subject(self, event: _Parts, body: bytes) -> tuple[int | None, int]:
+        """The keys of an event's job, unless it is a DatasetEvent, and of its shape."""
+        bulk = b",".join((event.producer, event.job, event.dataset, event.inputs, event.outputs))
+        digest = hashlib.sha256(bulk).digest()
+        if digest not in self._subjects:
+            shape = shape_of(orjson.loads(body))
+            version = self._version(shape)
+            self._subjects[digest] = self._job(shape["job"]) if "job" in shape else None, version
+        return self._subjects[digest]
 
     def _settle_version(self, run: int) -> None:
         shapes = self._index.execute(
@@ -96,15 +127,14 @@ class Indexer:
     def _version(self, shape: Json) -> int:
         body = orjson.dumps(shape, option=orjson.OPT_SORT_KEYS)
         digest = hashlib.sha256(body).digest()[:16]
-        if digest not in self._shapes:
-            row = self._index.execute(
-                "SELECT id FROM shapes WHERE digest = ?", (digest,)
-            ).fetchone()
-            self._shapes[digest] = row[0] if row else self._add_version(shape, body, digest)
-        return self._shapes[digest]
+        row = self._index.execute("SELECT id FROM shapes WHERE digest = ?", (digest,)).fetchone()
+        return int(row[0]) if row else self._add_version(shape, body, digest)
 
     def _add_version(self, shape: Json, body: bytes, digest: bytes) -> int:
         subject = decode.job(shape) if "job" in shape else decode.dataset(shape["dataset"])
+        for entity in shape["inputs"] + shape["outputs"] if "job" in shape else [shape["dataset"]]:
+            for other in decode.symlinks(entity):
+                self._datasets.join(DatasetId(entity["namespace"], entity["name"]), other)
         version = self._insert("shapes", None, digest, body)
         if isinstance(subject, Dataset):
             self._index.execute(
@@ -123,45 +153,43 @@ class Indexer:
             _json(job.annotations.owners),
             _tags(job.annotations.tags),
             _json(job.source_code),
-            _json([(g.kind, g.message, g.operator, g.dataset and [*g.dataset]) for g in job.gaps]),
+            _json([(g.kind, g.message, g.operator, g.dataset) for g in job.gaps]),
         )
-        flows = list(_flows(job, names_its_flows))
-        inputs = {dataset.id: dataset for dataset in job.inputs}
-        outputs = {dataset.id: dataset for dataset in job.outputs}
-        for source, target, basis, columns in flows:
-            inputs.setdefault(source, Dataset(source))
-            outputs.setdefault(target, Dataset(target))
-            ends = self._id("datasets", *source), self._id("datasets", *target)
-            self._insert("flows", version, *ends, basis, columns is not None, columns)
-        for role, datasets in ("reads", inputs), ("writes", outputs):
+        links = list(links_of(job, names_its_flows=names_its_flows))
+        sources, targets = {k.source: None for k in links}, {k.target: None for k in links}
+        for role, given, linked in ("reads", job.inputs, sources), ("writes", job.outputs, targets):
+            datasets = {name: Dataset(name) for name in linked} | {one.id: one for one in given}
             for dataset in datasets.values():
-                self._mention(version, dataset, role, ("ownership", "tags"))
+                self._mention(version, dataset, role, ("ownership", "tags"), dataset.id in linked)
+        # Only now, since a new name can move a dataset to another key.
+        key = {name: self._datasets.shared(name) for name in sources | targets}
+        for source, target, _, basis, _, edges in links:
+            columns = None if edges is None else _json(edges)
+            self._insert("flows", version, key[source], key[target], basis, bool(columns), columns)
 
-    def _mention(self, version: int, dataset: Dataset, role: str, said: Iterable[str]) -> None:
-        notes = dataset.annotations
-        words = [
-            *(field.name for field in dataset.fields),
-            *notes.owners,
-            *(f"{tag.key}={tag.value}" for tag in notes.tags),
-        ]
+    def _mention(
+        self, version: int, dataset: Dataset, role: str, said: Container[str], linked: bool = False
+    ) -> None:
+        notes, names = dataset.annotations, [field.name for field in dataset.fields]
+        labels = [*notes.owners, *(f"{tag.key}={tag.value}" for tag in notes.tags)]
         self._insert(
             "mentions",
-            *(version, self._id("datasets", *dataset.id), role),
-            *(dataset.declared, dataset.lifecycle),
+            *(version, self._datasets.shared(dataset.id), self._datasets.own(dataset.id)),
+            *(role, not linked, dataset.declared, dataset.lifecycle),
             _json(notes.owners) if "ownership" in said else None,
             _tags(notes.tags) if "tags" in said else None,
             notes.description,
-            "\n".join(words).casefold(),
-            _json(_fields(dataset.fields)) if dataset.fields else None,
+            "\n".join(labels).casefold(),
+            "\n".join(name for name, _ in with_nested(dataset.fields)).casefold(),
+            _json((dataset.format, names)) if names and not has_own_schema(dataset.id) else None,
+            _json(_fields(dataset.fields)) if names else None,
         )
 
-    def _id(self, table: str, namespace: str, name: str) -> int:
-        key = table, namespace, name
-        if key not in self._ids:
-            query = f"SELECT id FROM {table} WHERE namespace = ? AND name = ?"
-            row = self._index.execute(query, (namespace, name)).fetchone()
-            self._ids[key] = row[0] if row else self._insert(table, None, namespace, name)
-        return self._ids[key]
+    def _job(self, entity: Json) -> int:
+        name = entity["namespace"], entity["name"]
+        query = "SELECT id FROM jobs WHERE namespace = ? AND name = ?"
+        row = self._index.execute(query, name).fetchone()
+        return int(row[0]) if row else self._insert("jobs", None, *name)
 
     def _insert(self, table: str, *row: object) -> int:
         marks = ",".join("?" * len(row))
@@ -194,32 +222,8 @@ def _periods(runs: Iterable[_Run]) -> Iterator[tuple[int, int, int]]:
     yield stretch[0].version, stretch[0].started, FOREVER
 
 
-def _flows(job: Job, named: bool) -> Iterator[tuple[DatasetId, DatasetId, str, str | None]]:
-    """Each flow, how it is known, and its column edges where those are known."""
-    columns = defaultdict(list)
-    for edge in job.columns:
-        columns[edge.source, edge.target].append(
-            (
-                ".".join((edge.source_column, *edge.source_path)),
-                *(edge.target_column, edge.type, edge.subtype, edge.masking, edge.upper_bound),
-            )
-        )
-    guessed = not named and len(job.inputs) > 1 and len(job.outputs) > 1
-    bases = {(f.source, f.target): "assumed" if guessed else "observed" for f in job.flows}
-    bases |= dict.fromkeys(columns, "observed")
-    bases |= {
-        (output.previous_id, output.id): "observed" for output in job.outputs if output.previous_id
-    }
-    observed = {(flow.source, flow.target) for flow in job.flows if not flow.declared}
-    declared = {(flow.source, flow.target) for flow in job.flows if flow.declared}
-    bases |= dict.fromkeys(declared - observed, "declared")
-    for pair, basis in bases.items():
-        traced = pair[1] in job.traced_outputs and basis != "declared"
-        yield *pair, basis, _json(columns[pair]) if traced else None
-
-
 def _json(value: object) -> str:
-    return orjson.dumps(value).decode()
+    return orjson.dumps(value, default=list).decode()
 
 
 def _tags(tags: Iterable[Tag]) -> str:

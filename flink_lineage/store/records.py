@@ -1,11 +1,16 @@
 """What the index answers with."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, NamedTuple
 
-from flink_lineage.model.dataset import DatasetId, Tag
+import orjson
+
+from flink_lineage.model.dataset import DatasetId, Field, Tag
 from flink_lineage.model.job import Gap, JobId, SourceCode
+
+Basis = Literal["observed", "declared", "assumed", "overlapping"]
 
 
 class ColumnLink(NamedTuple):
@@ -25,12 +30,19 @@ class Link(NamedTuple):
     source: DatasetId
     target: DatasetId
     job: JobId
-    basis: Literal["observed", "declared", "assumed"]
-    """Assumed where a producer lists several inputs and outputs, but not which feeds which."""
+    basis: Basis
+    """Assumed where a producer lists several inputs and outputs, but not which feeds which.
+
+    Overlapping where the job reads a folder around `source`, or inside it.
+    """
     version: str
     """Names the version of the job that has this link."""
     columns: tuple[ColumnLink, ...] | None
     """None where column lineage is not known. Otherwise empty unless it was asked for."""
+
+    @property
+    def is_unsure(self) -> bool:
+        return self.basis in ("assumed", "overlapping")
 
 
 @dataclass(frozen=True)
@@ -70,3 +82,19 @@ class DatasetRecord:
     declared: bool
     """Only `declare` speaks of it; no plan showed it."""
     dropped: bool
+    other_names: tuple[DatasetId, ...] = ()
+    """Under which other producers report it, or that their symlinks give."""
+
+
+def with_nested(fields: Iterable[Field], prefix: str = "") -> Iterator[tuple[str, Field]]:
+    """Each field by its full name, as in `customer.email`."""
+    for field in fields:
+        yield prefix + field.name, field
+        if field.fields:
+            yield from with_nested(field.fields, f"{prefix}{field.name}.")
+
+
+def tags_from(texts: Iterable[str]) -> tuple[Tag, ...]:
+    """The index keeps tags as JSON."""
+    tags = {Tag(*tag) for text in texts if text != "[]" for tag in orjson.loads(text)}
+    return tuple(sorted(tags, key=lambda tag: (tag.column or "", tag.key, tag.value)))

@@ -29,7 +29,7 @@ def export(form, path, *options):
 
 def test_an_audit_bundle_is_repeatable_and_verifies(lineage, home, tmp_path, monkeypatch):
     first = export("audit", tmp_path / "first")
-    assert run("sha256sum", "-c", "SHA256SUMS", cwd=first).stdout.count(": OK") == 7
+    assert run("sha256sum", "-c", "SHA256SUMS", cwd=first).stdout.count(": OK") == 8
     assert "<td>masked</td><td>exact</td>" in (first / "report.html").read_text("utf-8")
     monkeypatch.setenv("FLINK_LINEAGE_HOME", str(tmp_path / "other"))
     shop.put(tmp_path / "other", reversed(shop.events()))

@@ -58,7 +58,7 @@ def downstream(
     )
     show(
         [
-            *tree(found, columns=column is not None),
+            *tree(found),
             *legend(found),
             *section("Tainted datasets", table(taints)),
             *section("Tainted runs", run_table(found.tainted_runs or ())),
@@ -71,12 +71,9 @@ def downstream(
 
 
 def _owners(found: impact.Impact) -> list[Line]:
-    rows = [
-        [span(owner.name), span(some([*map(label, owner.datasets), *map(str, owner.jobs)]), FAINT)]
-        for owner in found.owners
-    ]
+    rows = [[span(one.name), span(some([*one.datasets, *one.jobs]), FAINT)] for one in found.owners]
     if found.unowned:
-        rows.append([span("no owner", WARNING), span(some([*map(label, found.unowned)]), FAINT)])
+        rows.append([span("no owner", WARNING), span(some(found.unowned), FAINT)])
     return table(rows)
 
 

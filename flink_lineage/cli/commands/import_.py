@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from flink_lineage import settings
-from flink_lineage.analysis import annotating
+from flink_lineage.analysis.annotating import Annotator
 from flink_lineage.analysis.importing import (
     Importer,
     Tally,
@@ -14,12 +14,17 @@ from flink_lineage.analysis.importing import (
     events_of_topic,
     files_under,
 )
+from flink_lineage.analysis.sheet import SUFFIXES
 from flink_lineage.cli.asking import AsJson, print_json
+from flink_lineage.cli.listing import places_text
 from flink_lineage.cli.sending import configured_routing, say_what_is_left
 from flink_lineage.cli.text import count, printable
+from flink_lineage.delivery.configuration import load_routing
 from flink_lineage.delivery.flush import flush
 from flink_lineage.events.check import BadEvent
 from flink_lineage.guard import say
+from flink_lineage.kafka_client import client_arguments
+from flink_lineage.span_format.destinations import Topic, parse_location
 from flink_lineage.store.database import open_store
 from flink_lineage.store.index import open_indexed
 from flink_lineage.store.snapshot import Snapshot
@@ -50,7 +55,7 @@ def import_(
     """
     home, report = settings.load().home, _Report(keep_all=as_json)
     routing = configured_routing(settings.load()) if send else None
-    sheets = [Path(s) for s in sources if Path(s).suffix.lower() in annotating.SUFFIXES]
+    sheets = [Path(s) for s in sources if Path(s).suffix.lower() in SUFFIXES]
     with open_store(home) as store:
         importer = Importer(
             store, report.problem, report.reading, routing.destinations_of if routing else None
@@ -58,7 +63,10 @@ def import_(
         importer.add(e for source in sources if Path(source) not in sheets for e in _events(source))
         for sheet in sheets:  # last, as they name datasets that the events bring
             with open_indexed(home, report.indexing) as indexed:
-                importer.add(list(annotating.annotation_events(Snapshot(indexed), sheet)))
+                annotator = Annotator(Snapshot(indexed))
+                importer.add(list(annotator.read(sheet)))
+            if annotator.places:
+                say(printable(f"{sheet} applies to {places_text(annotator.places)}"))
     with open_indexed(home, report.indexing):
         pass
     tally = importer.tally
@@ -75,7 +83,7 @@ def import_(
 
 def _events(source: str) -> Iterator[tuple[str, Any]]:
     if source.startswith("kafka://"):
-        yield from events_of_topic(source, settings.load().trace_kafka or {})
+        yield from _topic_events(source)
     elif not Path(source).is_dir():
         yield from events_of_file(Path(source))
     elif files := files_under(Path(source)):
@@ -83,6 +91,20 @@ def _events(source: str) -> Iterator[tuple[str, Any]]:
             yield from events_of_file(file)
     else:
         yield source, BadEvent("the folder has no .json, .jsonl, .ndjson or .log file")
+
+
+def _topic_events(address: str) -> Iterator[tuple[str, Any]]:
+    configured = settings.load()
+    try:
+        topic = parse_location(address)
+        assert isinstance(topic, Topic)
+        arguments = load_routing(configured).kafka_arguments(topic.servers) or client_arguments(
+            {**(configured.trace_kafka or {}), "bootstrap.servers": topic.servers}
+        )
+    except ValueError as error:
+        yield "Kafka", BadEvent(str(error))  # the address is not quoted: it may hold a password
+    else:
+        yield from events_of_topic(topic, arguments)
 
 
 class _Report:

@@ -1,5 +1,5 @@
-from collections.abc import Sequence
-from typing import Annotated
+from collections.abc import Callable, Sequence
+from typing import Annotated, TypeVar
 
 import typer
 
@@ -9,6 +9,8 @@ from flink_lineage.cli.text import DATASET, FAINT, Line, count, section, show, s
 from flink_lineage.guard import say
 
 app = typer.Typer()
+
+T = TypeVar("T")
 
 
 @app.command("insights")
@@ -24,32 +26,34 @@ def insights(
         print_json(found)
         return
 
-    def part(title: str, note: str, rows: Sequence[Sequence[Line]]) -> list[Line]:
-        rest = len(rows) - limit if limit else 0
+    def part(
+        title: str, note: str, items: Sequence[T], row: Callable[[T], list[Line]]
+    ) -> list[Line]:
+        rest = len(items) - limit if limit else 0
         more = [span(f"and {rest:,} more; --limit 0 lists all", FAINT)] if rest > 0 else []
-        return section(title, table(rows[: limit or None]) + more, note)
+        return section(title, table(map(row, items[: limit or None])) + more, note)
 
-    def ranked(ranking: Sequence[analysis.Ranked]) -> list[list[Line]]:
-        return [[span(one.dataset, DATASET), span(f"{one.score:,.0f}")] for one in ranking]
-
-    clusters = [
-        [
-            span(count(len(cluster.datasets), "dataset")),
-            span(f"mostly {cluster.owner}" if cluster.owner else "no owner"),
-            span(some([str(dataset) for dataset in cluster.datasets]), FAINT),
-        ]
-        for cluster in found.clusters
-    ]
-    gaps = [[span(gap.job), span(gap.message, FAINT)] for gap in found.gaps]
     paths = "paths through it" + (", estimated from a sample" if found.centrality_estimated else "")
     lines = [
-        *part("Most used", "jobs that read it", ranked(found.most_used)),
-        *part("Most central", paths, ranked(found.most_central)),
-        *part("Clusters", "likely ownership domains", clusters),
-        *part("Unread", "written, but no known job reads it", [[span(d)] for d in found.unread]),
-        *part("Without an owner", "", [[span(dataset)] for dataset in found.unowned]),
-        *part("Gaps in coverage", "", gaps),
+        *part("Most used", "jobs that read it", found.most_used, _ranked),
+        *part("Most central", paths, found.most_central, _ranked),
+        *part("Clusters", "likely ownership domains", found.clusters, _cluster),
+        *part("Unread", "written, but no known job reads it", found.unread, lambda d: [span(d)]),
+        *part("Without an owner", "", found.unowned, lambda dataset: [span(dataset)]),
+        *part("Gaps in coverage", "", found.gaps, lambda g: [span(g.job), span(g.message, FAINT)]),
     ]
     show(lines)
     if not lines:
         say("nothing is recorded: try `run` or `import`")
+
+
+def _ranked(one: analysis.Ranked) -> list[Line]:
+    return [span(one.dataset, DATASET), span(f"{one.score:,.0f}")]
+
+
+def _cluster(cluster: analysis.Cluster) -> list[Line]:
+    return [
+        span(count(len(cluster.datasets), "dataset")),
+        span(f"mostly {cluster.owner}" if cluster.owner else "no owner"),
+        span(some(cluster.datasets), FAINT),
+    ]

@@ -23,6 +23,6 @@ def upstream(
     if as_json:
         print_json(reach)
         return
-    show(tree(reach, columns=column is not None) + legend(reach))
+    show(tree(reach) + legend(reach))
     if len(reach.steps) == 1:
         say("no known job makes it from another dataset")

@@ -6,7 +6,6 @@ from functools import cached_property, partial
 
 import orjson
 
-from flink_lineage.analysis.describe import describe_job
 from flink_lineage.analysis.names import label
 from flink_lineage.analysis.search import tag_text
 from flink_lineage.events.facets import Json
@@ -54,6 +53,7 @@ class PageData:
                 "dropped" if d.dropped else "declared" if d.declared else None,
                 [job_place[job] for job in d.writers if job in job_place],
                 [job_place[job] for job in d.readers if job in job_place],
+                [str(name) for name in d.other_names],
             ]
             for d in selection.datasets
         ]
@@ -86,28 +86,32 @@ class PageData:
 
     def _columns(self) -> dict[str, list[int]]:
         datasets = defaultdict(list)
-        for dataset, fields in self._snapshot.fields(self._datasets):
+        for dataset, fields in self._snapshot.field_rows(self._datasets):
+            place = self._datasets[dataset]
             for field in fields:
-                datasets[field.name].append(self._datasets[dataset])
+                datasets[field[0]].append(place)
         return {name: sorted(datasets[name]) for name in sorted(datasets)}
 
     def _dataset_details(self, datasets: Sequence[DatasetRecord]) -> list[Json]:
         ids = [dataset.id for dataset in datasets]
-        fields, into = dict(self._snapshot.fields(ids)), defaultdict(list)
+        fields, into = dict(self._snapshot.field_rows(ids)), defaultdict(list)
         links = self._snapshot.links(ids, into=True, columns=True)
         for link in filter(self._selection.includes, links):
             source, job = self._datasets[link.source], self._jobs[link.job]
-            into[link.target].append({"source": source, "job": job, "columns": link.columns})
+            about = {"source": source, "job": job, "unsure": link.is_unsure}
+            into[link.target].append({**about, "columns": link.columns})
         return [
             {"description": d.description, "fields": fields.get(d.id, ()), "links": into[d.id]}
             for d in datasets
         ]
 
     def _job_details(self, jobs: Sequence[JobId]) -> list[Json]:
-        details = []
+        snapshot, details = self._snapshot, []
         for job_id in jobs:
-            described = describe_job(self._snapshot, job_id, runs=_RUNS_SHOWN)
-            job, run = described.event.job, described.event.run
+            runs = snapshot.runs([job_id], limit=_RUNS_SHOWN)
+            version = runs[0].version if runs else snapshot.newest_version(job_id)
+            job = snapshot.version(version, with_datasets=False)
+            run = snapshot.stored.run(runs[0].id) if runs and job.operators else None
             details.append(
                 {
                     "description": job.annotations.description,
@@ -116,14 +120,14 @@ class PageData:
                     "gaps": [gap.message for gap in job.gaps],
                     "operators": [self._operator(operator, run) for operator in job.operators],
                     "edges": job.edges,
-                    "runs": described.runs,
+                    "runs": runs,
                     "traces": self._traces.get(str(job_id), ()),
                 }
             )
         return details
 
     def _operator(self, operator: Operator, run: Run | None) -> Json:
-        datasets = operator.reads + operator.writes
+        datasets = map(self._snapshot.main_name, operator.reads + operator.writes)
         return {
             **{
                 key: getattr(operator, key)

@@ -42,9 +42,9 @@ const jobs = overview.jobs.map(([namespace, name, owners, tags, streaming, state
   processes: [], reads: [], writes: [],
 }));
 
-const datasets = overview.datasets.map(([id, namespace, name, owners, tags, mark, writers, readers], index) => {
+const datasets = overview.datasets.map(([id, namespace, name, owners, tags, mark, writers, readers, otherNames], index) => {
   const dataset = {
-    type: 'dataset', index, id, namespace, name, owners, mark, columnTags: tags,
+    type: 'dataset', index, id, namespace, name, owners, mark, otherNames, columnTags: tags,
     tags: [...new Set(tags.map(([tag]) => tag))],
     writers: writers.map((n) => jobs[n]), readers: readers.map((n) => jobs[n]), into: [], outOf: [],
   };

@@ -12,7 +12,7 @@ async function lineageView(item, column, depth) {
       lit.set(hop.link[end], (lit.get(hop.link[end]) ?? new Set()).add(hop[end]));
     }
   }
-  const fields = item?.type === 'dataset' ? (await details(item)).fields.map((field) => field.name) : [];
+  const fields = item?.type === 'dataset' ? (await details(item)).fields.map(([name]) => name) : [];
 
   const cards = new Map();
   const rows = new Map();

@@ -29,6 +29,8 @@ function heading(kind, item, description, ...marks) {
 
 function homePanel(missing) {
   const shared = datasets.filter((dataset) => !isJobLocal(dataset));
+  const tagged = shared.flatMap((dataset) =>
+    [...new Set(dataset.columnTags.map(([, column]) => column))].map((column) => ({dataset, column})));
   const summary = `${plural(jobs.length, 'job')} and ${plural(shared.length, 'dataset')}`;
   return [
     el('div.heading',
@@ -39,19 +41,27 @@ function homePanel(missing) {
       overview.undelivered > 0 && el('div.chips', chip(`${plural(overview.undelivered, 'event')} undelivered`, 'warn'))),
     itemGroup('Last run failed', jobs.filter((job) => job.state === 'FAIL')),
     itemGroup('Stale', jobs.filter((job) => job.stale)),
+    group('Tagged data', tagged.slice(0, MOST_LISTED).map(taggedRow), tagged.length),
     itemGroup('Jobs', jobs),
-    itemGroup('Tagged datasets', shared.filter((dataset) => dataset.tags.length)),
   ];
+}
+
+function taggedRow({dataset, column}) {
+  return el('a.item', {href: addressOf(dataset, {column}), title: `Follow it from ${dataset.id}`},
+    el('span.name', column ?? dataset.name),
+    tagsOf(dataset, column).map((tag) => chip(tag, 'tag')),
+    el('span.sub', column ? shortened(dataset.name) : whereabouts(dataset)));
 }
 
 async function datasetPanel(dataset, column) {
   const {description, fields} = await details(dataset);
-  const columns = fields.map(({name, type}) =>
+  const columns = fields.map(([name, type]) =>
     el(`a.item.column.${name === column ? 'lit' : ''}`,
       {href: addressOf(dataset, {column: name !== column && name}), 'aria-current': name === column},
       el('span.name', name), tagsOf(dataset, name).map((tag) => chip(tag, 'tag')), el('span.sub', {title: type}, type)));
   return [
     heading('Dataset', dataset, description, chip(dataset.mark, 'warn')),
+    group('Also named', dataset.otherNames.map((name) => el('p.code', name))),
     group('Columns', columns),
     itemGroup('Written by', dataset.writers),
     itemGroup('Read by', dataset.readers),

@@ -24,7 +24,10 @@ function around(origins, depth) {
   return nodes;
 }
 
-/** null is the dataset as a whole. As in `overlap` of analysis/walk.py, case parts no columns. */
+// A saved page has no Python to ask, so the rest of this file follows the rules of analysis/walk.py.
+// A test compares the two on random graphs.
+
+/** null is the dataset as a whole. */
 function overlap(one, other) {
   if (one === null || other === null) return true;
   const [a, b] = [one, other].map((name) => `${name.toLowerCase()}.`);
@@ -43,7 +46,7 @@ async function columnPath(origin, column, nodes) {
     for (const here of queue) {
       for (const link of links.filter((link) => link[near] === here.dataset && nodes.has(link[far]))) {
         for (const edge of edgesFrom(here, link, near)) {
-          const unsure = here.unsure || edge.unsure;
+          const unsure = here.unsure || link.unsure || edge.unsure;
           const indirect = here.indirect || edge.indirect;
           const hop = {link, [near]: here.column, [far]: edge[far], masked: edge.masked, unsure, indirect};
           const key = JSON.stringify([link.source.index, link.target.index, link.job, hop.source, hop.target]);
@@ -62,6 +65,7 @@ function edgesFrom(here, link, near) {
   const whole = {source: null, target: null};
   if (here.column === null && here.indirect) return [whole];
   if (!link.columns) return [{...whole, unsure: true}];
+  if (here.column === null && !link.columns.length) return [{...whole, indirect: true}]; // as with COUNT(*)
   return link.columns
     .map(([source, target, type, , masked, unsure]) => ({source, target, masked, unsure, indirect: type === 'INDIRECT'}))
     .filter((edge) => overlap(here.column, edge[near]));

@@ -8,7 +8,7 @@ let chosen = 0;
 function matching(items, text) {
   const found = [];
   for (const item of items) {
-    item.words ??= [item.id, ...item.owners, ...item.tags].join('\n').toLowerCase();
+    item.words ??= [item.id, ...item.otherNames ?? [], ...item.owners, ...item.tags].join('\n').toLowerCase();
     if (item.words.includes(text)) found.push({item, rank: rank(item.name, text)});
   }
   return found;

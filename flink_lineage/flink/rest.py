@@ -1,10 +1,13 @@
 """Flink's REST API."""
 
+import contextlib
+import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timezone
 from typing import Any
+from urllib.parse import quote
 
 import requests
 
@@ -13,6 +16,8 @@ from flink_lineage.model.run import Progress, RecordCounts
 
 _TIMEOUT = 10
 _METRICS_PER_REQUEST = 40
+_NOT_FLINK = "it does not answer like Flink's REST API"
+_TASK_LOG = re.compile(r".*task(executor|manager).*\.(log|out)(\.\d+)?")
 
 
 class ClusterError(Exception):
@@ -32,6 +37,27 @@ def _time(milliseconds: int) -> datetime:
     return datetime.fromtimestamp(milliseconds / 1000, timezone.utc)
 
 
+@contextlib.contextmanager
+def _asking() -> Iterator[None]:
+    try:
+        yield
+    except requests.HTTPError as error:
+        raise ClusterError(f"it answered {error.response.status_code}") from error
+    except requests.JSONDecodeError as error:
+        raise ClusterError(_NOT_FLINK) from error
+    except requests.RequestException as error:
+        raise ClusterError(type(error).__name__) from error
+
+
+def logged_in(session: requests.Session) -> requests.Session:
+    """Use it only for an address that the user gave, never for one that an event names."""
+    if token := os.environ.get("FLINK_LINEAGE_REST_TOKEN"):
+        session.headers["Authorization"] = f"Bearer {token.strip()}"
+    elif user := os.environ.get("FLINK_LINEAGE_REST_LOGIN"):
+        session.auth = user.partition(":")[::2]
+    return session
+
+
 class Cluster:
     def __init__(self, address: str, session: requests.Session | None = None) -> None:
         self._url = (address if "://" in address else f"http://{address}").rstrip("/")
@@ -45,30 +71,39 @@ class Cluster:
     def __exit__(self, *_: object) -> None:
         self._session.close()
 
+    def _request(self, path: str, **options: Any) -> requests.Response:
+        # Unless it is given `verify` again, requests prefers REQUESTS_CA_BUNDLE.
+        return self._session.get(self._url + path, verify=self._session.verify, **options)
+
     def _get(self, path: str, **parameters: str) -> Any:
         """The answer, or None where Flink itself says that there is no such thing."""
-        try:
-            response = self._session.get(
-                self._url + path,
-                params=parameters,
-                timeout=_TIMEOUT,
-                verify=self._session.verify,  # or requests would prefer REQUESTS_CA_BUNDLE
-            )
+        with _asking():
+            response = self._request(path, params=parameters, timeout=_TIMEOUT)
             if response.status_code == 404 and "errors" in response.json():
                 return None
             response.raise_for_status()
             return response.json()
-        except requests.HTTPError as error:
-            raise ClusterError(f"it answered {error.response.status_code}") from error
-        except requests.JSONDecodeError as error:
-            raise ClusterError("it does not answer like Flink's REST API") from error
-        except requests.RequestException as error:
-            raise ClusterError(type(error).__name__) from error
+
+    def _list(self, path: str, key: str) -> list[Any]:
+        answer = self._get(path)
+        if not isinstance(answer, dict) or key not in answer:
+            raise ClusterError(_NOT_FLINK)
+        return list(answer[key])
+
+    def task_logs(self) -> Iterator[Iterator[bytes]]:
+        """The logs of the TaskManagers that are up, rolled ones too, each in chunks."""
+        for manager in self._list("/taskmanagers", "taskmanagers"):
+            folder = f"/taskmanagers/{quote(manager['id'], safe='')}/logs"
+            for log in (self._get(folder) or {}).get("logs", ()):
+                if _TASK_LOG.fullmatch(log["name"]):
+                    yield self._download(f"{folder}/{quote(log['name'], safe='')}")
+
+    def _download(self, path: str) -> Iterator[bytes]:
+        with _asking(), self._request(path, stream=True, timeout=6 * _TIMEOUT) as response:
+            response.raise_for_status()
+            yield from response.iter_content(2**20)
 
     def jobs(self) -> list[ClusterJob]:
-        overview = self._get("/jobs/overview")
-        if not isinstance(overview, dict) or "jobs" not in overview:
-            raise ClusterError("it does not answer like Flink's REST API")
         return [
             ClusterJob(
                 job["jid"],
@@ -77,7 +112,7 @@ class Cluster:
                 _time(job["start-time"]),
                 _time(job["end-time"]) if job["end-time"] > 0 else None,
             )
-            for job in overview["jobs"]
+            for job in self._list("/jobs/overview", "jobs")
         ]
 
     def job_parameters(self, job_id: str) -> dict[str, str] | None:

@@ -1,6 +1,5 @@
 import dataclasses
 import json
-import os
 import time
 from pathlib import Path
 from typing import Annotated
@@ -14,7 +13,7 @@ from flink_lineage.cli.sending import configured_routing, say_what_is_left
 from flink_lineage.delivery.configuration import Routing
 from flink_lineage.delivery.destination import Unavailable
 from flink_lineage.delivery.flush import flush
-from flink_lineage.flink.rest import Cluster, ClusterError
+from flink_lineage.flink.rest import Cluster, ClusterError, logged_in
 from flink_lineage.guard import say
 from flink_lineage.runtime.watch import Sighting, Watcher
 
@@ -59,7 +58,7 @@ def watch(
     if as_json and not once:
         raise CommandError("--json needs --once")
     routing = configured_routing(settings.load())
-    named = [Cluster(address, _session(ca, cert, key, login=True)) for address in addresses or ()]
+    named = [Cluster(address, logged_in(_session(ca, cert, key))) for address in addresses or ()]
     watcher = Watcher(routing)
     shown: set[object] = set()
     while True:
@@ -89,15 +88,11 @@ def watch(
         time.sleep(interval)
 
 
-def _session(ca: _File, cert: _File, key: _File, *, login: bool = False) -> requests.Session:
+def _session(ca: _File, cert: _File, key: _File) -> requests.Session:
     session = requests.Session()
     session.verify = str(ca) if ca else True
     if cert:
         session.cert = (str(cert), str(key)) if key else str(cert)
-    if login and (token := os.environ.get("FLINK_LINEAGE_REST_TOKEN")):
-        session.headers["Authorization"] = f"Bearer {token.strip()}"
-    elif login and (user := os.environ.get("FLINK_LINEAGE_REST_LOGIN")):
-        session.auth = user.partition(":")[::2]
     return session
 
 

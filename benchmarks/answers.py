@@ -1,139 +1,143 @@
-"""Import and questions on a generated estate, each timed as a whole process.
-
-`python -m benchmarks.answers [JOBS...]`. Each job has 3 outputs, 60 column edges and 10 events.
-"""
+"""Import, questions, exports and the page on generated lineage, each as a whole process."""
 
 import os
-import random
 import shutil
 import subprocess
 import sys
 import tempfile
 import time
-import uuid
-from datetime import datetime, timedelta, timezone
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 
-import orjson
 from playwright.sync_api import sync_playwright
 
-from benchmarks.measure import print_table, spread
-from flink_lineage.events.encode import encode
-from flink_lineage.model.columns import ColumnEdge
-from flink_lineage.model.dataset import Annotations, Dataset, DatasetId, Field
-from flink_lineage.model.job import Flow, Job, JobId
-from flink_lineage.model.run import Event, Run
+from benchmarks import estates
+from benchmarks.estates import Estate
+from benchmarks.measure import Table, rounds, spread
 
-FIELDS = tuple(Field(f"column_{n}", "STRING") for n in range(20))
-DOMAIN = 100
-
-
-def table(number):
-    return DatasetId("postgres://db:5432", f"shop.domain_{number // 3 // DOMAIN}.table_{number}")
-
-
-def job(number, rng):
-    """It reads earlier tables of its domain, and now and then one of another domain."""
-    first = 3 * (number - number % DOMAIN)
-    owned = Annotations(owners=(f"team_{number // DOMAIN}",))
-    flows = []
-    for output in range(3 * number, 3 * number + 3):
-        low = 0 if rng.random() < 0.02 or first == 3 * number else first
-        flows.append(Flow(table(rng.randrange(low, max(3 * number, 1))), table(output)))
-    return Job(
-        JobId("estate", f"job_{number}"),
-        inputs=tuple(Dataset(one, FIELDS) for one in dict.fromkeys(f.source for f in flows)),
-        outputs=tuple(Dataset(flow.target, FIELDS, annotations=owned) for flow in flows),
-        flows=tuple(flows),
-        columns=tuple(
-            ColumnEdge(flow.source, field.name, flow.target, field.name, "DIRECT", "IDENTITY")
-            for flow in flows
-            for field in FIELDS
-        ),
-        traced_outputs=tuple(flow.target for flow in flows),
-    )
+EXPORTS = "openlineage", "openlineage-files", "csv", "mermaid", "dot", "atlas", "amundsen", "html"
+CALLS = """
+import sys, time
+from flink_lineage import Lineage
+start = time.perf_counter()
+eval("Lineage()." + sys.argv[1])
+print(time.perf_counter() - start)
+"""
 
 
-def generate(path, jobs):
-    rng, now = random.Random(1), datetime.now(timezone.utc)
-    with path.open("wb") as file:
-        for number in range(jobs):
-            event = encode(Event(now, job(number, rng), Run(""), "START"))
-            for day in range(5):
-                event["run"]["runId"] = str(uuid.UUID(int=rng.getrandbits(128)))
-                for minute, event["eventType"] in enumerate(("START", "COMPLETE")):
-                    event["eventTime"] = (now - timedelta(5 - day, minutes=-minute)).isoformat()
-                    file.write(orjson.dumps(event) + b"\n")
+class Store:
+    def __init__(self, folder: Path, estate: Estate) -> None:
+        self._folder, self._estate = folder, estate
+        self._env = {**os.environ, "FLINK_LINEAGE_HOME": str(folder / "home")}
+        self.names = {
+            "ROOT": "table_0",
+            "MIDDLE": f"table_{estate.tables // 2}",
+            "LAST": f"table_{estate.tables - 1}",
+            "JOB": f"job_{len(estate.sources) - 1}",
+        }
+
+    def fill(self) -> str:
+        events = self._estate.write(file := self._folder / "events.jsonl")
+        start = time.perf_counter()
+        _, status, usage = os.wait4(self._start("import", str(file)).pid, 0)
+        seconds = time.perf_counter() - start
+        assert status == 0, "the import failed"
+        file.unlink()
+        return f"{events / seconds:,.0f} events/s, {usage.ru_maxrss / 1024:.0f} MB"
+
+    def command(self, line: str) -> float:
+        start = time.perf_counter()
+        assert self._start(*self._named(line).split()).wait() == 0, f"{line} failed"
+        return time.perf_counter() - start
+
+    def export(self, options: str) -> float:
+        with tempfile.TemporaryDirectory(dir=self._folder) as scratch:
+            return self.command(f"export --format {options} -o {scratch}/out")
+
+    def call(self, call: str) -> float:
+        command = [sys.executable, "-c", CALLS, self._named(call)]
+        return float(subprocess.check_output(command, env=self._env))
+
+    def page(self, browser, view: str) -> float:
+        """From starting `ui` until the graph is drawn."""
+        page, start = browser.new_page(), time.perf_counter()
+        with self._start("ui", "--port", "0", stdout=subprocess.PIPE) as server:
+            try:
+                page.goto(server.stdout.readline().decode().strip() + self._named(view))
+                page.wait_for_selector(".card", timeout=120_000)
+                return time.perf_counter() - start
+            finally:
+                server.terminate()
+                page.close()
+
+    def _named(self, text: str) -> str:
+        for word, name in self.names.items():
+            text = text.replace(word, name)
+        return text
+
+    def _start(self, *arguments: str, stdout: int = subprocess.DEVNULL) -> subprocess.Popen:
+        command = [sys.executable, "-m", "flink_lineage", *arguments]
+        return subprocess.Popen(command, env=self._env, stdout=stdout, stderr=subprocess.DEVNULL)
 
 
-def timed(home, *arguments):
-    """Seconds, and the peak of memory in MB."""
-    start = time.perf_counter()
-    process = subprocess.Popen(
-        [sys.executable, "-m", "flink_lineage", *map(str, arguments)],
-        env={**os.environ, "FLINK_LINEAGE_HOME": str(home)},
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"{arguments} failed")
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
+Rows = Iterator[tuple[str, Callable[[], float], int]]
+"""A title, what to time, and how often."""
 
 
-def page_seconds(home, browser, view):
-    """From starting `ui` until the graph is drawn."""
-    page, start = browser.new_page(), time.perf_counter()
-    with subprocess.Popen(
-        [sys.executable, "-m", "flink_lineage", "ui", "--port", "0"],
-        env={**os.environ, "FLINK_LINEAGE_HOME": str(home)},
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        text=True,
-    ) as server:
-        try:
-            page.goto(server.stdout.readline().strip() + view)
-            page.wait_for_selector(".card")
-            return time.perf_counter() - start
-        finally:
-            server.terminate()
-            page.close()
-
-
-def page_figures(home, jobs):
-    views = {"the page, first view": "", "the page, a job": f"#job=estate/job_{jobs // 2}"}
+def _table(stores: Mapping[str, Estate], rows: Callable[[Store, object], Rows]) -> Table:
+    columns = []
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        return {
-            name: spread([page_seconds(home, browser, view) for _ in range(3)], ".2f", " s")
-            for name, view in views.items()
-        }
+        for estate in stores.values():
+            with tempfile.TemporaryDirectory() as folder:
+                store = Store(Path(folder), estate)
+                columns.append(figures := {"`import`": store.fill()})
+                for title, action, times in rows(store, browser):
+                    taken = [action() for _ in range(times)]
+                    figures[title] = (
+                        spread(taken, ".2f", " s") if taken[1:] else f"{taken[0]:.2f} s"
+                    )
+    return Table(["", *stores], [[row, *(one[row] for one in columns)] for row in columns[0]])
 
 
-def measure(jobs):
-    with tempfile.TemporaryDirectory() as folder:
-        home, events = Path(folder, "home"), Path(folder, "events.jsonl")
-        generate(events, jobs)
-        seconds, memory = timed(home, "import", events)
-        figures = {"import": f"{10 * jobs / seconds:,.0f} events/s, {memory:.0f} MB"}
-        questions = {
-            "upstream": ["upstream", f"table_{3 * jobs - 1}"],
-            "downstream, typical": ["downstream", f"table_{3 * (jobs // 2)}"],
-            "downstream of the root of all": ["downstream", "table_0"],
-            "show": ["show", f"job_{jobs - 1}"],
-            "search": ["list", "table_17"],
-        }
-        for name, arguments in questions.items():
-            figures[name] = spread([timed(home, *arguments)[0] for _ in range(3)], ".2f", " s")
-        figures["insights"] = f"{timed(home, 'insights')[0]:.1f} s"
-        for form in "csv", "html":
-            seconds, _ = timed(home, "export", "--format", form, "-o", Path(folder, form))
-            figures[f"export as {form}"] = f"{seconds:.1f} s"
-        return figures | page_figures(home, jobs)
+def usual() -> Table:
+    def rows(store: Store, browser: object) -> Rows:
+        for line in (
+            *("list", "list table_17", "list column", "show JOB", "show LAST"),
+            *("upstream LAST", "upstream LAST column_1", "downstream MIDDLE"),
+            *("downstream MIDDLE column_1", "downstream MIDDLE --since 2d"),
+            *("downstream ROOT", "downstream ROOT column_1", "tags", "tags pii", "insights"),
+        ):
+            yield f"`{line}`", partial(store.command, line), rounds(3)
+        for call in (
+            *("search('table_17')", "describe('JOB')", "upstream('LAST')"),
+            *("downstream('MIDDLE')", "downstream('ROOT')", "tag_flow('pii')", "insights()"),
+        ):
+            yield f"`Lineage().{call}`", partial(store.call, call), rounds(3)
+        yield "`ui`, first view", partial(store.page, browser, ""), rounds(3)
+        yield "`ui`, a job", partial(store.page, browser, "#job=estate/JOB"), rounds(3)
+        for options in *EXPORTS, "audit", "audit --dataset MIDDLE":
+            yield f"`export --format {options}`", partial(store.export, options), 1
+
+    return _table({f"{jobs:,} jobs": estates.usual(jobs) for jobs in (10, 1_000, 10_000)}, rows)
 
 
-if __name__ == "__main__":
-    sizes = [int(size) for size in sys.argv[1:]] or [10, 1_000, 10_000]
-    results = [measure(size) for size in sizes]
-    rows = ([name, *(result[name] for result in results)] for name in results[0])
-    print_table(["", *(f"{size:,} jobs" for size in sizes)], rows)
+def shapes() -> Table:
+    def rows(store: Store, browser: object) -> Rows:
+        for line in (
+            *("list table_17", "show JOB", "show ROOT", "upstream LAST column_1"),
+            *("downstream MIDDLE", "downstream ROOT", "tags pii", "insights"),
+        ):
+            yield f"`{line}`", partial(store.command, line), 1
+        yield "`ui`, first view", partial(store.page, browser, ""), 1
+        yield "`export --format csv`", partial(store.export, "csv"), 1
+
+    stores = {
+        "a chain of 10,000 jobs": estates.chain(10_000),
+        "10,000 readers of one table": estates.hub(10_000),
+        "90 tables of 1,000 columns": estates.usual(30, columns=1_000, runs=1),
+        "a job with 100,000 runs": estates.usual(1, columns=2, runs=100_000),
+        "100,000 jobs": estates.usual(100_000, columns=2, runs=1),
+    }
+    return _table(stores, rows)

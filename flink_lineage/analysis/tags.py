@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import datetime, timezone
 from typing import NamedTuple
 
 from flink_lineage.analysis.impact import Reach, reach
@@ -31,6 +32,8 @@ class Reading(NamedTuple):
 class TagFlow(Reach):
     dead_ends: tuple[Reading, ...]
     """Jobs that can read the data, and write it nowhere that is known."""
+    earlier: tuple[Step, ...]
+    """Columns to which only earlier versions of jobs copied it. It may still be there."""
 
 
 def has_tag(tag: Tag, wanted: str) -> bool:
@@ -57,9 +60,13 @@ def tags_in_use(snapshot: Snapshot) -> list[TagUse]:
 
 def tag_flow(snapshot: Snapshot, wanted: str) -> TagFlow:
     """The steps from every column and dataset that has the tag."""
+    tagged = snapshot.tagged_datasets()
+    if snapshot.at:  # a column that is tagged today held such data before anyone said so
+        known = set(snapshot.dataset_ids())
+        tagged += [one for one in Snapshot(snapshot.store).tagged_datasets() if one.id in known]
     origins = dict.fromkeys(
         Place(dataset.id, tag.column)
-        for dataset in snapshot.tagged_datasets()
+        for dataset in tagged
         for tag in dataset.tags
         if has_tag(tag, wanted)
     )
@@ -70,7 +77,21 @@ def tag_flow(snapshot: Snapshot, wanted: str) -> TagFlow:
     steps = walk(snapshot, origins, columns=True)
     holding = {step.dataset for step in steps if step.exposure is not Exposure.INDIRECT}
     dead_ends = tuple(map(Reading._make, snapshot.readers_without_flows(holding)))
-    return TagFlow(**vars(reach(snapshot, steps)), dead_ends=dead_ends)
+    has_history = not snapshot.since and snapshot.had_links(holding)
+    earlier = _earlier(snapshot, steps) if has_history else ()
+    return TagFlow(**vars(reach(snapshot, steps)), dead_ends=dead_ends, earlier=earlier)
+
+
+def _earlier(snapshot: Snapshot, steps: list[Step]) -> tuple[Step, ...]:
+    history = Snapshot(snapshot.store, snapshot.at, datetime.min.replace(tzinfo=timezone.utc))
+    ever = walk(history, [step.place for step in steps if step.parent is None], columns=True)
+    now = {step.place: strength(step)[0] for step in sorted(steps, key=strength, reverse=True)}
+    return tuple(
+        step._replace(parent=None, repeat=False)
+        for step in arrivals(ever)
+        if step.exposure is not Exposure.INDIRECT
+        and (step.place not in now or strength(step)[0] < now[step.place])
+    )
 
 
 def arrivals(steps: Iterable[Step]) -> list[Step]:

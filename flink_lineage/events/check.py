@@ -139,7 +139,14 @@ class _Operator(_Part):
     id: str
     name: str
     kind: str
+    flink_id: _Text = None
+    uid: _Text = None
     parallelism: int | None = None
+    chain: _Text = None
+    keyed: bool = False
+    stateful: bool = False
+    description: _Text = None
+    metric_name: _Text = None
     function: _Function | None = None
     reads: tuple[_Id, ...] = ()
     writes: tuple[_Id, ...] = ()
@@ -149,6 +156,7 @@ class _Edge(_Part):
     source: str
     target: str
     partitioner: str
+    side_output: _Text = None
 
 
 class _Gap(_Part):
@@ -160,6 +168,10 @@ class _Gap(_Part):
 
 class _Failure(_Part):
     type: str
+    operator: _Text = None
+    file: _Text = None
+    line: int | None = None
+    message: _Text = None
 
 
 class _Counts(_Part):
@@ -168,6 +180,7 @@ class _Counts(_Part):
 
 
 class _Progress(_Part):
+    status: _Text = None
     checkpoints_completed: int | None = None
     checkpoints_failed: int | None = None
     restarts: int | None = None
@@ -181,7 +194,12 @@ class _Ours(_Part):
     edges: tuple[_Edge, ...] = ()
     gaps: tuple[_Gap, ...] = ()
     tables: tuple[str, ...] = ()
+    connector: _Text = None
     format: _Text = None
+    matched_by: _Text = None
+    target: _Text = None
+    cluster: _Text = None
+    savepoint: _Text = None
     declared: bool = False
     failure: _Failure | None = None
     progress: _Progress | msgspec.UnsetType = msgspec.UNSET

@@ -8,7 +8,7 @@ from importlib import resources
 from flink_lineage.analysis.insights import coverage_gaps
 from flink_lineage.analysis.names import label
 from flink_lineage.analysis.search import tag_text
-from flink_lineage.analysis.tags import arrivals, has_tag
+from flink_lineage.analysis.tags import TagFlow, arrivals
 from flink_lineage.analysis.walk import Step
 from flink_lineage.export.selection import Selection
 from flink_lineage.model.job import SourceCode
@@ -39,9 +39,10 @@ def report(selection: Selection) -> Iterator[str]:
         f"<title>Lineage report</title>\n<style>\n{style}</style>\n<h1>Lineage report</h1>\n"
         f"<p>{html.escape(_scope(selection))}</p>\n"
     )
-    for tag, hops in selection.tag_flows.items():
+    for tag, flow in selection.tag_flows.items():
+        hops = selection.hops(flow)
         header = ["Dataset", "Column", "Form", "Certainty", "Owners"]
-        yield from _table(f"Where data tagged {tag} is", header, _places(selection, tag, hops))
+        yield from _table(f"Where data tagged {tag} is", header, _places(selection, flow))
         rows = ([_place(a), b.job, _place(b), b.exposure.value, _certainty(b)] for a, b in hops)
         header = ["From", "Through", "To", "Arrives", "Certainty"]
         yield from _table(f"How data tagged {tag} gets there", header, rows)
@@ -104,16 +105,17 @@ def _scope(selection: Selection) -> str:
     )
 
 
-def _places(
-    selection: Selection, wanted: str, hops: list[tuple[Step, Step]]
-) -> Iterator[list[object]]:
-    owners = {d.id: ", ".join(d.owners) or "no owner" for d in selection.datasets}
-    for dataset in selection.datasets:
-        for column in dict.fromkeys(tag.column for tag in dataset.tags if has_tag(tag, wanted)):
-            yield [label(dataset.id), column or "any column", "tagged here", "", owners[dataset.id]]
-    for step in arrivals(step for _, step in hops):
-        form = step.exposure.value
-        yield [label(step.dataset), step.part, form, _certainty(step), owners[step.dataset]]
+def _places(selection: Selection, flow: TagFlow) -> Iterator[list[object]]:
+    selected = {dataset.id for dataset in selection.datasets}
+    places = [
+        *((s, "tagged here") for s in flow.steps if s.parent is None and s.dataset in selected),
+        *((s, s.exposure.value) for s in arrivals(step for _, step in selection.hops(flow))),
+        *((s, f"{s.exposure.value}, from an earlier version of {s.job}") for s in flow.earlier),
+    ]
+    owners = selection.snapshot.owners({step.dataset for step, _ in places})
+    for step, form in places:
+        owner = ", ".join(owners.get(step.dataset, ())) or "no owner"
+        yield [label(step.dataset), step.part, form, step.job and _certainty(step), owner]
 
 
 def _gaps(selection: Selection) -> Iterator[list[object]]:

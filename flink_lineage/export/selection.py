@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from flink_lineage.analysis.impact import find_place
 from flink_lineage.analysis.names import resolve
-from flink_lineage.analysis.tags import has_tag, tag_flow
+from flink_lineage.analysis.tags import TagFlow, has_tag, tag_flow
 from flink_lineage.analysis.walk import Step, hops, walk
 from flink_lineage.model.dataset import DatasetId
 from flink_lineage.model.job import JobId
@@ -99,16 +99,19 @@ class Selection:
         return self.snapshot.jobs({link.job for link in self.links} | readers)
 
     @cached_property
-    def tag_flows(self) -> dict[str, list[tuple[Step, Step]]]:
-        """The selected hops of each tag that was named, or else of every tag."""
+    def tag_flows(self) -> dict[str, TagFlow]:
+        """Of each tag that was named, or else of every tag."""
         tags = (tag for dataset in self.datasets for tag in dataset.tags if has_tag(tag, tag.key))
         keys = sorted({tag.key.casefold() for tag in tags})
-        flows = self._named_flows or {key: tag_flow(self.snapshot, key) for key in keys}
-        selected = {link[:3] for link in self.links}
-        return {
-            tag: [(a, b) for a, b in hops(flow.steps) if (a.dataset, b.dataset, b.job) in selected]
-            for tag, flow in flows.items()
-        }
+        return self._named_flows or {key: tag_flow(self.snapshot, key) for key in keys}
+
+    def hops(self, flow: TagFlow) -> list[tuple[Step, Step]]:
+        """Those that are selected."""
+        return [(a, b) for a, b in hops(flow.steps) if (a.dataset, b.dataset, b.job) in self._edges]
+
+    @cached_property
+    def _edges(self) -> set[_Edge]:
+        return {link[:3] for link in self.links}
 
     def runs(self) -> list[RunRecord]:
         jobs = [job.id for job in self.jobs]

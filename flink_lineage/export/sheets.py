@@ -55,8 +55,8 @@ def write_tag_flows(selection: Selection, folder: Path) -> None:
                 *(tag, *before.dataset, *step.dataset, *(step.job or ())),
                 *(before.column, step.column, step.exposure.value, step.upper_bound, step.declared),
             )
-            for tag, hops in selection.tag_flows.items()
-            for before, step in hops
+            for tag, flow in selection.tag_flows.items()
+            for before, step in selection.hops(flow)
         ),
     )
 

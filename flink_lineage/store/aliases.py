@@ -5,6 +5,7 @@ import sqlite3
 
 from flink_lineage.connectors.files import file_dataset
 from flink_lineage.model.dataset import DatasetId
+from flink_lineage.store.overlaps import find_overlaps
 
 _FILE_SYSTEM = re.compile(r"(file|hdfs|dbfs|s3[anp]?|gc?s|abfss?|wasbs?|oss|cosn?|obs)(:|\Z)")
 _STREAM = re.compile(r"(kafka|kinesis|pulsar)(:|\Z)")
@@ -25,7 +26,7 @@ class DatasetKeys:
     def __init__(self, index: sqlite3.Connection) -> None:
         self._index = index
         self._keys: dict[DatasetId, int] = {}
-        self._has_new_paths = False
+        self._has_changed = False
 
     def own(self, dataset: DatasetId) -> int:
         """The key of this very name."""
@@ -42,18 +43,13 @@ class DatasetKeys:
     def join(self, one: DatasetId, other: DatasetId) -> None:
         self._join(self.own(one), self.own(other))
 
+    def add_pattern(self, dataset: DatasetId) -> None:
+        self._index.execute("INSERT OR IGNORE INTO patterns VALUES (?)", (self.own(dataset),))
+        self._has_changed = True
+
     def settle_overlaps(self) -> None:
-        """Whoever reads a folder reads the folders in it, and part of those around it."""
-        if self._has_new_paths:
-            self._index.execute("DELETE FROM overlaps")
-            self._index.execute(
-                """WITH nested(around, inside) AS (
-                    SELECT o.same, i.same FROM datasets o CROSS JOIN datasets i
-                    ON i.folder > o.folder AND i.folder < rtrim(o.folder, '/') || '0'
-                    WHERE o.folder NOT NULL AND o.same != i.same)
-                INSERT INTO overlaps
-                SELECT around, inside FROM nested UNION SELECT inside, around FROM nested"""
-            )
+        if self._has_changed:
+            find_overlaps(self._index)
 
     def _add(self, dataset: DatasetId) -> int:
         usual = _usual_spelling(dataset)
@@ -63,7 +59,7 @@ class DatasetKeys:
             FROM (SELECT coalesce(max(id), 0) + 1 AS next FROM datasets) RETURNING id""",
             (*dataset, str(usual), folder),
         ).fetchone()
-        self._has_new_paths |= folder is not None
+        self._has_changed = True
         query = "SELECT id FROM datasets WHERE usual = ? AND id != ? LIMIT 1"
         for (other,) in self._index.execute(query, (str(usual), key)).fetchall():
             self._join(key, other)
@@ -80,7 +76,7 @@ class DatasetKeys:
     def _join(self, *keys: int) -> None:
         (kept, _), (given_up, _) = sorted(map(self._main, keys), key=lambda main: _rank(main[1]))
         if kept != given_up:
-            self._has_new_paths = True
+            self._has_changed = True
             for table, column in (
                 *(("datasets", "same"), ("mentions", "dataset")),
                 *(("flows", "source"), ("flows", "target")),

@@ -40,6 +40,7 @@ _TABLES = {
         usual TEXT,  -- as flink-lineage would spell it
         folder TEXT,  -- of files: `usual`, with a slash at the end
         UNIQUE (namespace, name))""",
+    "patterns": "(dataset INTEGER PRIMARY KEY)",  # its name is a regular expression
     "overlaps": "(read INTEGER, other INTEGER, PRIMARY KEY (read, other)) WITHOUT ROWID",
     "shapes": "(id INTEGER PRIMARY KEY, digest BLOB UNIQUE, body BLOB)",
     "runs": """(

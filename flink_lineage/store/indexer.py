@@ -161,6 +161,9 @@ class Indexer:
             datasets = {name: Dataset(name) for name in linked} | {one.id: one for one in given}
             for dataset in datasets.values():
                 self._mention(version, dataset, role, ("ownership", "tags"), dataset.id in linked)
+        for gap in job.gaps:
+            if gap.kind in ("topic_pattern", "table_pattern") and gap.dataset in sources:
+                self._datasets.add_pattern(gap.dataset)
         # Only now, since a new name can move a dataset to another key.
         key = {name: self._datasets.shared(name) for name in sources | targets}
         for source, target, _, basis, _, edges in links:

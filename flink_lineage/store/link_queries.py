@@ -36,7 +36,9 @@ class LinkQueries(Window):
                 FROM {tables} ON source = read {_IN_FORCE_VERSIONS}
                 WHERE {"target" if into else "other"} {CHOSEN} AND {IN_FORCE} AND EXISTS (
                     SELECT 1 FROM mentions CROSS JOIN periods USING (version)
-                    WHERE dataset = other AND (role != 'reads' OR tags != '[]') AND {BEGUN})"""
+                    WHERE dataset = other AND (role != 'reads' OR tags != '[]') AND {BEGUN})
+                AND NOT EXISTS (SELECT 1 FROM flows f
+                    WHERE (f.source, f.target, f.version) = (other, flows.target, flows.version))"""
         names, jobs = self._datasets, self._jobs
         renamed = self._renamed if columns else {}
         links = []
@@ -58,6 +60,12 @@ class LinkQueries(Window):
             chosen=self._these_datasets(datasets),
         )
         return sorted((self._datasets[dataset], self._jobs[job]) for dataset, job in rows)
+
+    def had_links(self, datasets: Iterable[DatasetId]) -> bool:
+        """Whether a version of a job that is no longer in force led out of one of `datasets`."""
+        sql = f"""SELECT 1 FROM flows CROSS JOIN periods USING (version) WHERE until <= :since
+            AND (source {CHOSEN} OR source IN (SELECT read FROM overlaps)) LIMIT 1"""
+        return any(self._query(sql, chosen=self._these_datasets(datasets)))
 
     @cached_property
     def _has_overlaps(self) -> bool:

@@ -33,7 +33,8 @@ class Link(NamedTuple):
     basis: Basis
     """Assumed where a producer lists several inputs and outputs, but not which feeds which.
 
-    Overlapping where the job reads a folder around `source`, or inside it.
+    Overlapping where the job reads a folder around `source` or inside it, or a pattern that
+    `source` fits.
     """
     version: str
     """Names the version of the job that has this link."""

@@ -36,7 +36,7 @@ class Window:
         """Unless `by_the_clock`, staleness is judged from the store's last event, not from now."""
         if any(time and not time.tzinfo for time in (at, since)):
             raise ValueError("a time needs its zone, such as tzinfo=timezone.utc")
-        self._index, self.at, self.since = store.index, at, since
+        self.store, self.at, self.since = store, at, since
         end = microseconds(at) if at else FOREVER - 1
         self._times = {"at": end, "since": microseconds(since) if since else end}
         today = at or (datetime.now(timezone.utc) if by_the_clock else self.last_event_time())
@@ -62,7 +62,7 @@ class Window:
         return self.aliases.get(dataset, dataset)
 
     def _query(self, sql: str, **values: object) -> Iterator[Any]:
-        return self._index.execute(sql, self._times | values)
+        return self.store.index.execute(sql, self._times | values)
 
     @cached_property
     def _datasets(self) -> dict[int, DatasetId]:

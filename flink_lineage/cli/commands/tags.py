@@ -111,7 +111,13 @@ def _show_flow(flow: TagFlow, as_json: bool) -> None:
         return
     readers = ([span(job, JOB), span(label(one), DATASET)] for one, job in flow.dead_ends)
     unknown = section("Read into no known output", table(readers))
-    show([*tree(flow), *_reached(flow), *unknown, *legend(flow)])
+    left = (
+        [span(label(step.dataset), DATASET), span(step.part), span(step.exposure.value)]
+        for step in flow.earlier
+    )
+    note = "earlier versions of jobs put it there; --since shows the paths"
+    earlier = section("May still be in", table(left), note)
+    show([*tree(flow), *_reached(flow), *earlier, *unknown, *legend(flow)])
 
 
 def _reached(flow: TagFlow) -> list[Line]:

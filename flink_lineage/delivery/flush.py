@@ -36,7 +36,7 @@ def flush(routing: Routing, *, timeout: float = 0) -> Report:
             break
         time.sleep(1)
     with open_store(home) as store:
-        unconfigured = "it is not among the configured destinations"
+        unconfigured = "it is not among the configured destinations; configure it as the job had it"
         waiting = [
             Waiting(name, count, problems.get(name, unconfigured) or "they arrived just now")
             for name, count in outbox.waiting(store).items()

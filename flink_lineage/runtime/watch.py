@@ -50,7 +50,7 @@ class Watcher:
         with self._store() as store:
             for document in filter(_is_from_a_cluster, documents):
                 with transaction(store):
-                    log.record(store, document, destinations=())
+                    log.record(store, document, (), is_delivered=True)
 
     def poll(self, cluster: Cluster) -> list[Sighting]:
         """Raises ClusterError where the cluster does not answer, and then concludes nothing."""

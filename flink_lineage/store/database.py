@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 FILE_NAME = "lineage.db"
-FORMAT_VERSION = 1
 
-_SCHEMA = (
+_FORMAT_1 = (
     """CREATE TABLE events (
         id INTEGER PRIMARY KEY AUTOINCREMENT,
         digest BLOB NOT NULL UNIQUE,
@@ -34,6 +33,12 @@ _SCHEMA = (
         forgotten INTEGER NOT NULL DEFAULT 0  -- nobody can say any more how it ended
     ) WITHOUT ROWID""",
 )
+_FORMAT_2 = (
+    # As JSON. Whoever closes a run owes its last event to all who had its first.
+    "ALTER TABLE open_runs ADD COLUMN destinations TEXT NOT NULL DEFAULT '[]'",
+)
+_MIGRATIONS = (_FORMAT_1, _FORMAT_2)
+FORMAT_VERSION = len(_MIGRATIONS)
 
 
 class StoreError(Exception):
@@ -71,13 +76,13 @@ def _reason(error: Exception) -> str:
 
 def _prepare(connection: sqlite3.Connection, path: Path) -> None:
     connection.execute("PRAGMA foreign_keys = ON")
-    if _version(connection) == 0:
+    if _version(connection) < FORMAT_VERSION:
         connection.execute("PRAGMA page_size = 16384")  # an event takes several of the usual size
-        with transaction(connection):
-            if _version(connection) == 0:
-                for statement in _SCHEMA:
+        with transaction(connection):  # another process may have come first
+            for earlier in range(_version(connection), FORMAT_VERSION):
+                for statement in _MIGRATIONS[earlier]:
                     connection.execute(statement)
-                connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+                connection.execute(f"PRAGMA user_version = {earlier + 1}")
     if (version := _version(connection)) > FORMAT_VERSION:
         raise StoreError(
             f"the store {path} has format {version}, and this release reads up to "

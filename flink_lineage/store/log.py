@@ -54,25 +54,32 @@ def record(
     document: Json,
     destinations: Iterable[str],
     process: str | None = None,
+    *,
+    is_delivered: bool = False,
 ) -> None:
     """Store an event of ours and queue it, inside a transaction.
 
     A driver and a watcher can both follow one run, so this is where a second START and
-    anything after the last event are left out.
+    anything after the last event are left out. They can differ in their destinations too, so an
+    event is also queued for those of the run's earlier ones.
     """
     run_id, state = document["run"]["runId"], document["eventType"]
     seen = {row[0] for row in store.execute("SELECT state FROM events WHERE run_id = ?", (run_id,))}
     ended = not seen.isdisjoint(LAST_STATES)
     if ("START" in seen if state == "START" else ended) or not (event := add(store, document)):
         return
-    store.executemany(
-        "INSERT INTO outbox (destination, event) VALUES (?, ?)",
-        [(destination, event) for destination in destinations],
-    )
+    earlier = store.execute("SELECT destinations FROM open_runs WHERE run_id = ?", (run_id,))
+    owed = sorted({*destinations, *(name for (names,) in earlier for name in json.loads(names))})
+    if not is_delivered:
+        rows = [(name, event) for name in owed]
+        store.executemany("INSERT INTO outbox (destination, event) VALUES (?, ?)", rows)
     if ended or state in LAST_STATES:
         store.execute("DELETE FROM open_runs WHERE run_id = ?", (run_id,))
     else:
-        store.execute("REPLACE INTO open_runs (run_id, process) VALUES (?, ?)", (run_id, process))
+        store.execute(
+            "REPLACE INTO open_runs (run_id, process, destinations) VALUES (?, ?, ?)",
+            (run_id, process, json.dumps(owed)),
+        )
     _prune_heartbeats(store, run_id)
 
 

@@ -79,4 +79,9 @@ def retry_rejected(store: sqlite3.Connection, destinations: Iterable[str]) -> No
 
 def discard(store: sqlite3.Connection, destination: str) -> int:
     """Give up on all that `destination` has not taken. The events stay in the store."""
+    store.execute(
+        "UPDATE open_runs SET destinations ="
+        " (SELECT json_group_array(value) FROM json_each(destinations) WHERE value != ?)",
+        (destination,),
+    )
     return store.execute("DELETE FROM outbox WHERE destination = ?", (destination,)).rowcount

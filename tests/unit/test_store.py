@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from flink_lineage.store import log, open_runs, outbox, spool
-from flink_lineage.store.database import StoreError, open_store, transaction
+from flink_lineage.store.database import FORMAT_VERSION, StoreError, open_store, transaction
 from tests.support.events import run_events
 from tests.support.flink import stored_documents
 from tests.support.processes import ROOT, command, python
@@ -85,20 +85,34 @@ def test_a_damaged_spool_file_is_reported_and_holds_up_no_other(home, capsys):
     assert "1-1.json is damaged" in capsys.readouterr().err
 
 
-def test_a_store_of_format_1_opens_whole(home):
+def test_a_later_event_is_owed_to_all_who_had_the_first(home):
+    start, running, last = run_events(states=["START", "RUNNING", "COMPLETE"])
+    record(home, [start], ["catalog", "retired"])
+    record(home, [running], [])  # by a watcher that was started without the job's configuration
+    with open_store(home) as store:
+        assert outbox.discard(store, "retired") == 2
+    record(home, [last], ["other"])
+    with open_store(home) as store:
+        assert outbox.waiting(store) == {"catalog": 3, "other": 1}
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_a_store_of_each_format_opens_whole(home, version):
     home.mkdir()
     with contextlib.closing(sqlite3.connect(home / "lineage.db")) as old:
-        old.executescript((Path(__file__).parent / "store-format-1.sql").read_text())
+        old.executescript((Path(__file__).parent / f"store-format-{version}.sql").read_text())
 
     assert [event["eventType"] for event in stored_documents(home)] == ["START", "RUNNING"]
     with open_store(home) as store:
         assert outbox.waiting(store) == {"http://catalog/api/v1/lineage": 2}
         assert [event["eventType"] for event in open_runs.on_clusters(store)] == ["RUNNING"]
     assert "tests/job" in command("downstream", "kafka://k:9092/a").stdout
+    record(home, run_events(states=["START"]), ["another"])
+    assert len(stored_documents(home)) == 3
 
 
 def test_a_later_format_is_refused_untouched(home):
     record(home, run_events())
-    sqlite3.connect(home / "lineage.db").execute("PRAGMA user_version = 2").connection.close()
-    with pytest.raises(StoreError, match=r"has format 2.*upgrade flink-lineage"):
+    sqlite3.connect(home / "lineage.db").execute("PRAGMA user_version = 99").connection.close()
+    with pytest.raises(StoreError, match=r"has format 99.*upgrade flink-lineage"):
         stored_documents(home)

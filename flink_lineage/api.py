@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import importlib
 import sys
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from flink_lineage.flink.installation import while_java_starts
+from flink_lineage.flink.installation import has_jvm, while_java_starts
 
 if TYPE_CHECKING:
     from flink_lineage.connectors.addresses import Address
@@ -20,9 +19,11 @@ _Environment = TypeVar("_Environment")
 
 def _load() -> None:
     from flink_lineage.flink import warm_up
+    from flink_lineage.runtime import attach
 
-    importlib.import_module("flink_lineage.runtime.attach")
     warm_up.for_any_job()
+    if not has_jvm():
+        attach.use_idle_time()
 
 
 # In `wrap(get_execution_environment())`, this module loads just before the JVM starts.

@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -35,6 +36,8 @@ class Backlog:
         self.destination = destination
         self.delivered = 0
         self.lost = 0
+        self.asked_at: float | None = None
+        """When the request that is now unanswered was made (monotonic)."""
         self._routing = routing
         self._patience = patience
         self._unstored: list[_Item] = []
@@ -42,9 +45,9 @@ class Backlog:
         self._lock = threading.Lock()
 
     def add_unstored(self, document: Json) -> None:
-        time = log.microseconds(event_time(document))
+        when = log.microseconds(event_time(document))
         with self._lock:
-            self._unstored.append(_Item(time, document["run"]["runId"], document=document))
+            self._unstored.append(_Item(when, document["run"]["runId"], document=document))
             if len(self._unstored) > _UNSTORED_LIMIT:
                 beats = (i for i in self._unstored if (i.document or {})["eventType"] == "RUNNING")
                 self._unstored.remove(next(beats, self._unstored[0]))
@@ -116,7 +119,7 @@ class Backlog:
     def _send(self, store: sqlite3.Connection | None, item: _Item) -> None:
         if not (document := self._document(store, item)):
             return  # a heartbeat that has been pruned since
-        rejection = None
+        rejection, self.asked_at = None, time.monotonic()
         try:
             self.destination.send(self._routing.outgoing(document))
             self.delivered += 1
@@ -127,6 +130,8 @@ class Backlog:
                 f"({rejection}); see `flink-lineage flush`",
                 cause=f"rejected {self.destination.name} {item.run_id}",
             )
+        finally:
+            self.asked_at = None
         if item.event:
             self._answers[item.event] = rejection
             self._note_answers(store)

@@ -1,5 +1,6 @@
 """Reads where events go from OpenLineage's own configuration."""
 
+import importlib
 import json
 import os
 import re
@@ -49,6 +50,12 @@ class Routing:
                 ]
                 facets["tags"] = facet(f"Tags{entity.title()}Facet", tags=kept + added)
         return trim.shed(document, self.settings.max_event_bytes)
+
+
+def import_client() -> None:
+    """It takes 200 ms, which `load_routing` would spend while the job starts."""
+    if _is_configured():
+        importlib.import_module("flink_lineage.delivery.transports")
 
 
 def load_routing(settings: Settings, flink: Mapping[str, str] | None = None) -> Routing:

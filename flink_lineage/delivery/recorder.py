@@ -73,7 +73,7 @@ class Recorder:
         for sender in self._senders.values():
             sender.wake()
         for sender in self._senders.values():
-            finished = sender.wait(deadline - time.monotonic())
+            finished = sender.wait(deadline, self.settings.exit_timeout)
             self._report(sender, sender.problem if finished else "no answer in time")
         if self._unkept:
             say(f"{_events(self._unkept)} could not be stored")

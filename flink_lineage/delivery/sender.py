@@ -1,6 +1,7 @@
 """A thread that keeps sending one destination's backlog, so that no job ever waits for it."""
 
 import threading
+import time
 
 from flink_lineage.delivery.backlog import Backlog
 from flink_lineage.delivery.destination import THREAD_PREFIX
@@ -22,10 +23,19 @@ class Sender:
             self._asked += 1
             self._changed.notify_all()
 
-    def wait(self, timeout: float) -> bool:
-        """Whether it has been through all that it was woken for."""
+    def wait(self, deadline: float, patience: float) -> bool:
+        """Whether it has been through all that it was woken for by `deadline` (monotonic).
+
+        A backend that has left a request unanswered for `patience` seconds is not waited for.
+        """
         with self._changed:
-            return self._changed.wait_for(lambda: self._done == self._asked, max(timeout, 0))
+            while self._done != self._asked:
+                now = time.monotonic()
+                left = min(deadline, (self.backlog.asked_at or now) + patience) - now
+                if left <= 0:
+                    return False
+                self._changed.wait(left)
+            return True
 
     def _run(self) -> None:
         pause = _FIRST_PAUSE

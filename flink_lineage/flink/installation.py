@@ -7,6 +7,12 @@ from typing import Any
 from flink_lineage.guard import guarded
 
 
+def has_jvm() -> bool:
+    from pyflink import java_gateway
+
+    return bool(java_gateway._gateway) or "PYFLINK_GATEWAY_PORT" in os.environ
+
+
 def while_java_starts(action: Callable[[], object]) -> None:
     """Python idles for a second while PyFlink starts its JVM, which hides our imports.
 
@@ -26,7 +32,7 @@ def while_java_starts(action: Callable[[], object]) -> None:
         act()
         return process
 
-    if java_gateway._gateway or "PYFLINK_GATEWAY_PORT" in os.environ:
+    if has_jvm():
         act()
     else:
         java_gateway.launch_gateway_server_process = launch_and_act

@@ -8,9 +8,11 @@ from pyflink.datastream.data_stream import DataStreamSink
 from pyflink.table import TableEnvironment
 from pyflink.version import __version__ as pyflink_version
 
+from flink_lineage.delivery import configuration
 from flink_lineage.flink import call_sites, entry_points, environments, side_outputs
 from flink_lineage.flink.tap import Listener
 from flink_lineage.guard import guarded, warn_once
+from flink_lineage.runtime import origin
 from flink_lineage.runtime.declarations import Declaration, declarations
 from flink_lineage.runtime.session import Session
 
@@ -27,6 +29,13 @@ def session() -> Session:
     if not pyflink_version.startswith(("1.20.", "2.")):
         warn_once(f"Flink {pyflink_version} is not supported; lineage may be incomplete")
     return Session()
+
+
+def use_idle_time() -> None:
+    """Do now what a submission would otherwise wait for, or take a core from."""
+    if not inspection:
+        origin.source_code(origin.script())
+        configuration.import_client()
 
 
 def wrap(environment: Any, arguments: dict[str, Any], *, are_defaults: bool = False) -> None:

@@ -12,9 +12,11 @@ import pytest
 import yaml
 
 from flink_lineage import settings
+from flink_lineage.delivery.backlog import Backlog
 from flink_lineage.delivery.configuration import load_routing
 from flink_lineage.delivery.flush import flush
 from flink_lineage.delivery.recorder import Recorder
+from flink_lineage.delivery.sender import Sender
 from flink_lineage.store import log
 from flink_lineage.store.database import open_store, transaction
 from tests.support import kafka as broker
@@ -30,14 +32,14 @@ from flink_lineage import settings
 from flink_lineage.delivery.recorder import Recorder
 from tests.support.events import run_events
 
-recorder = Recorder(settings.load(), {})
+recorder = Recorder(settings.load({"exit_timeout": sys.argv[2]}), {})
 for number in range(int(sys.argv[1])):
     for document in run_events(f"job-{number}", ["START", "RUNNING", "COMPLETE"]):
         recorder.record(document)
 while recorder._entries:
     time.sleep(0.005)
 print("stored", flush=True)
-recorder.close(time.monotonic() + float(sys.argv[2]))
+recorder.close(time.monotonic() + recorder.settings.exit_timeout)
 """
 
 
@@ -105,6 +107,15 @@ def test_a_hung_backend_is_counted_at_exit_and_served_by_a_later_run(home, backe
     assert python("-c", DRIVER, 1, 30, cwd=ROOT).stderr == ""
     assert_whole_and_in_order(backend.events, home, runs=2)
     assert command("flush").returncode == 0
+
+
+def test_a_backend_that_has_been_silent_too_long_is_not_waited_for(backend, configure):
+    configure(http(backend, timeout=60))
+    answered = []
+    backend.answer = lambda event: answered.append(event) or "hang"
+    sender = Sender(Backlog(routing := queue(run_events()), routing.destinations[0], patience=1))
+    eventually(lambda: answered)
+    assert not sender.wait(deadline=time.monotonic() + 3600, patience=0.1)
 
 
 def test_each_destination_is_tracked_by_itself(home, backend, configure, tmp_path):

@@ -1,18 +1,26 @@
-"""What lineage costs a job's driver: time, memory, and the wait for a backend that hangs."""
+"""What lineage costs a job's driver."""
 
+import contextlib
 import functools
 import os
-import re
 import socket
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.measure import alternate, print_table, ratios, spread
-
-ROUNDS = int(os.environ.get("ROUNDS", 10))
+from benchmarks.measure import (
+    Table,
+    added_ms,
+    alternate,
+    ratios,
+    rounds,
+    seconds,
+    spread,
+    whole_process,
+)
 
 WRAP = """
 import sys
@@ -35,163 +43,156 @@ t_env.execute_sql("CREATE TABLE b (k INT, total BIGINT) WITH ('connector'='black
 t_env.execute_sql("INSERT INTO b SELECT k % 7, SUM(v % 9) FROM a WHERE v > 0 GROUP BY k % 7").wait()
 """
 PEAK_MEMORY = """
-import atexit, resource
-atexit.register(lambda: print("peak", resource.getrusage(resource.RUSAGE_SELF).ru_maxrss))
-"""
-LONG_JOB = """
-import time
-from pyflink.table import EnvironmentSettings, TableEnvironment
-t_env = wrapper()(TableEnvironment.create(EnvironmentSettings.in_streaming_mode()))
-t_env.execute_sql("CREATE TABLE a (k INT) WITH ('connector'='datagen', 'rows-per-second'='9')")
-t_env.execute_sql("CREATE TABLE b (k INT) WITH ('connector'='blackhole')")
-t_env.execute_sql("INSERT INTO b SELECT * FROM a")
-for pause in 15, 60:
-    time.sleep(pause)
-    print("resident", open("/proc/self/statm").read().split()[1], flush=True)
+import atexit, os, resource
+peak = lambda: resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+atexit.register(lambda: open(os.environ["PEAKS"], "a").write(f"{peak()}\\n"))
 """
 
 
-class Jobs:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.peaks: dict[str, list[float]] = {}
-        self.env = {
-            **os.environ,
-            "FLINK_LINEAGE_HOME": str(folder / "home"),
-            "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+def short_job() -> Table:
+    with tempfile.TemporaryDirectory() as name, socket.socket() as silent:
+        folder = Path(name)
+        silent.bind(("127.0.0.1", 0))
+        silent.listen()
+        hung = {"OPENLINEAGE_URL": f"http://127.0.0.1:{silent.getsockname()[1]}"}
+        file = {"OPENLINEAGE__TRANSPORT": f'{{"type": "file", "log_file_path": "{folder}/e"}}'}
+        script = folder / "job.py"
+        ways = {
+            "plain": ([script], {}),
+            "`wrap`": ([script, "--wrap"], {}),
+            "`run`": (["-m", "flink_lineage", "run", script], {}),
         }
+        sending = {
+            "`wrap`, with a transport": ([script, "--wrap"], file),
+            "`wrap`, backend hung": ([script, "--wrap"], hung),
+        }
+        rows = []
+        for title, source, variants in (
+            ("DataStream", STREAM_JOB, ways),
+            ("SQL", SQL_JOB, ways | sending),
+        ):
+            script.write_text(PEAK_MEMORY + WRAP + source)
+            rows += [[f"{title}, {way}", *rest] for way, *rest in _compare(variants)]
+    return Table(["short job", "plain", "ratio", "added time", "added peak memory"], rows)
 
-    def run(self, source: str, way: str, **env: str) -> str:
-        script = self.folder / "job.py"
-        script.write_text(PEAK_MEMORY + WRAP + source)
-        arguments = {
-            "plain": [script],
-            "wrap": [script, "--wrap"],
-            "run": ["-m", "flink_lineage", "run", script],
-        }[way]
-        # A file, since a pipe would stay open until the JVM has noticed that Python is gone.
-        with tempfile.TemporaryFile("w+") as output:
-            options = {"stdout": output, "stderr": subprocess.DEVNULL, "env": self.env | env}
-            subprocess.run([sys.executable, *arguments], check=True, **options)
-            output.seek(0)
-            return output.read()
 
-    def seconds(self, source: str, way: str, label: str, **env: str) -> float:
-        time.sleep(0.5)  # for the last JVM to go
-        start = time.perf_counter()
-        output = self.run(source, way, **env)
-        elapsed = time.perf_counter() - start
-        self.peaks.setdefault(label, []).append(int(re.findall(r"peak (\d+)", output)[0]) / 1024)
+def _compare(variants: dict[str, tuple[list, dict[str, str]]]) -> Iterator[list[str]]:
+    peaks: dict[str, list[float]] = {way: [] for way in variants}
+
+    def run(way: str) -> float:
+        arguments, variables = variants[way]
+        with tempfile.TemporaryDirectory() as home:
+            own = {"FLINK_LINEAGE_HOME": home, "PEAKS": f"{home}/peak"}
+            elapsed = whole_process([sys.executable, *arguments], variables | own)
+            peaks[way].append(float(Path(home, "peak").read_text()))
         return elapsed
 
-
-def whole_process(
-    jobs: Jobs, title: str, source: str, variants: dict[str, tuple[str, dict[str, str]]]
-) -> list[list[str]]:
-    jobs.peaks.clear()
-    for way, env in variants.values():  # to compile what it imports
-        jobs.run(source, way, **env)
-    variants = {"plain": ("plain", {}), **variants}
-    times = alternate(
-        ROUNDS,
-        {
-            name: functools.partial(jobs.seconds, source, way, name, **env)
-            for name, (way, env) in variants.items()
-        },
-    )
-    plain, plain_peaks = times.pop("plain"), jobs.peaks["plain"]
-    return [
-        [
-            f"{title}, {name}",
+    times = alternate(rounds(10), {way: functools.partial(run, way) for way in variants})
+    plain = times.pop("plain")
+    for way, figures in times.items():
+        memory = [a - b for a, b in zip(peaks[way], peaks["plain"], strict=True)]
+        yield [
+            way,
             spread(plain, ".2f", " s"),
             spread(ratios(figures, plain)),
-            spread([1000 * (a - b) for a, b in zip(figures, plain, strict=True)], ".0f", " ms"),
-            spread(
-                [a - b for a, b in zip(jobs.peaks[name], plain_peaks, strict=True)], ".0f", " MB"
-            ),
+            spread(added_ms(figures, plain), ",.0f", " ms"),
+            spread(memory, ".0f", " MB"),
         ]
-        for name, figures in times.items()
-    ]
 
 
-def processes(jobs: Jobs, only: str | None) -> None:
-    with socket.create_server(("127.0.0.1", 0)) as silent:
-        hung = {"OPENLINEAGE_URL": f"http://127.0.0.1:{silent.getsockname()[1]}"}
-        file = {"OPENLINEAGE__TRANSPORT": f'{{"type": "file", "log_file_path": "{jobs.folder}/e"}}'}
-        cases = {
-            "DataStream": (STREAM_JOB, {"`wrap`": ("wrap", {}), "`run`": ("run", {})}),
-            "SQL": (SQL_JOB, {"`wrap`": ("wrap", {}), "`run`": ("run", {})}),
-            "SQL with `wrap`": (
-                SQL_JOB,
-                {"sent to files": ("wrap", file), "backend hangs": ("wrap", hung)},
-            ),
-        }
-        rows = [
-            row
-            for title, case in cases.items()
-            if only in (None, title)
-            for row in whole_process(jobs, title, *case)
-        ]
-    print_table(["short job", "plain", "ratio", "added time", "added peak memory"], rows)
-
-
-def capture(folder: Path) -> None:
-    """From the executor's call to the finished START event, with an executor that runs nothing."""
-    from pyflink.common import Types
+@contextlib.contextmanager
+def _dry_environment() -> Iterator[object]:
+    """A wrapped environment whose executor runs nothing."""
     from pyflink.datastream import StreamExecutionEnvironment
 
     import flink_lineage
     from flink_lineage.flink.dry_run import DryExecutor
-    from flink_lineage.flink.tap import Tap
+    from flink_lineage.runtime import attach
     from flink_lineage.runtime.session import Session
 
-    times, submitting, executor = [], Tap.submitting, DryExecutor()
+    executor = DryExecutor()
+    Session.executor = lambda _: executor
+    with tempfile.TemporaryDirectory() as home:
+        yield flink_lineage.wrap(StreamExecutionEnvironment.get_execution_environment(), home=home)
+        attach.session().close()
 
-    def timed(*arguments: object) -> None:
+
+def capture() -> Table:
+    """From the executor's call to the finished START event."""
+    from pyflink.common import Types
+
+    import flink_lineage
+    from flink_lineage.flink.tap import Tap
+    from flink_lineage.runtime.declarations import declarations
+
+    times, submitting = [], Tap.submitting
+
+    def timed(*arguments: object) -> object:
         start = time.perf_counter()
-        submitting(*arguments)
+        follower = submitting(*arguments)
         times.append(1000 * (time.perf_counter() - start))
+        return follower
 
-    Tap.submitting, Session.executor = timed, lambda _: executor
-    env = flink_lineage.wrap(StreamExecutionEnvironment.get_execution_environment(), home=folder)
-    rows = []
-    for size, rounds in (10, 15), (100, 5), (1000, 5):
-        for shape, fused in ("fused in tens", 10), ("none fused", 1):
-            for _ in range(rounds + 2):
-                stream = env.from_collection([1], Types.INT())
-                for number in range(size - 2):
-                    stream = (stream.rebalance() if number % fused == 0 else stream).map(
-                        abs, Types.INT()
-                    )
-                stream.print()
-                env.execute_async()
-            rows.append([f"{size} operators, {shape}", spread(times[-rounds:], ".0f", " ms")])
-    print_table(["capture, warm", "time"], rows)
+    def chain(env, size: int, fused: int) -> None:
+        stream = env.from_collection([1], Types.INT())
+        for number in range(size - 2):
+            stream = (stream if number % fused else stream.rebalance()).map(abs, Types.INT())
+        stream.print()
+
+    def pairs(env, size: int) -> None:
+        for number in range(size // 2):
+            flink_lineage.declare(env.from_sequence(1, 2).print(), outputs=f"s3://lake/{number}")
+
+    shapes = {
+        "Python functions, fused in tens": functools.partial(chain, fused=10),
+        "Python functions, none fused": functools.partial(chain, fused=1),
+        "sources and sinks, each with a `declare`": pairs,
+    }
+    Tap.submitting, rows = timed, []
+    with _dry_environment() as env:
+        for shape, build in shapes.items():
+            rows.append([shape])
+            for size, count in (10, rounds(15)), (100, rounds(5)), (1000, rounds(3)):
+                for _ in range(count + 1):
+                    build(env, size)
+                    env.execute_async(f"{shape} {size}")
+                    declarations.clear()
+                rows[-1].append(spread(times[-count:], ",.0f", " ms"))
+    return Table(["capture, warm", "10 operators", "100", "1,000"], rows)
 
 
-def import_and_long_run(jobs: Jobs) -> None:
-    timing = (
-        "import time; t = time.perf_counter(); import flink_lineage; print(time.perf_counter() - t)"
-    )
-    imports = [
-        1000 * float(subprocess.check_output([sys.executable, "-c", timing])) for _ in range(20)
-    ]
-    output = jobs.run(LONG_JOB, "wrap", FLINK_LINEAGE_HEARTBEAT="1")
-    early, late = (int(pages) * 4 / 1024 for pages in re.findall(r"resident (\d+)", output))
-    growth = f"{late - early:.1f} MB on {early:.0f} MB"
+def entry_points() -> Table:
+    from pyflink.common import Types
+    from pyflink.datastream import StreamExecutionEnvironment
+
+    import flink_lineage
+
+    timing = "import time; t = time.perf_counter(); import flink_lineage"
+    timing += "; print(time.perf_counter() - t)"
+    imports = [float(subprocess.check_output([sys.executable, "-c", timing])) for _ in range(20)]
+    new = StreamExecutionEnvironment.get_execution_environment
+    numbers = new().from_collection([1], Types.INT())
+
+    def one_map() -> list[float]:
+        return [seconds(lambda: numbers.map(abs, Types.INT())) for _ in range(1000)]
+
+    plain_maps = one_map()  # before PyFlink is patched
+    with _dry_environment():
+        calls = {
+            "`wrap`": (flink_lineage.wrap, new),
+            "`instrument`": (lambda _: flink_lineage.instrument(), flink_lineage.uninstrument),
+            "`declare`": (lambda s: flink_lineage.declare(s, inputs="s3://a/b"), lambda: numbers),
+            "`spans`": (flink_lineage.spans, lambda: numbers.map(abs, Types.INT())),
+            "`register_connector`": (lambda _: flink_lineage.register_connector("a", list), str),
+        }
+        figures = {
+            name: [seconds(functools.partial(call, argument())) for _ in range(100)]
+            for name, (call, argument) in calls.items()
+        }
+        figures = {"`import flink_lineage`": imports, **figures}
+        figures |= {"PyFlink's `map`, plain": plain_maps, "the same, followed": one_map()}
+        sys.stderr = open(os.devnull, "w")  # noqa: SIM115 (no job is there for those declarations)
     rows = [
-        ["`import flink_lineage`", spread(imports, ".1f", " ms")],
-        ["driver's growth over 60 heartbeats", growth],
+        [name, spread([1000 * s for s in taken], ".2f", " ms")] for name, taken in figures.items()
     ]
-    print_table(["other", "figure"], rows)
-
-
-if __name__ == "__main__":
-    part = sys.argv[1] if len(sys.argv) > 1 else None
-    with tempfile.TemporaryDirectory() as name:
-        if part not in {"capture", "other"}:
-            processes(Jobs(Path(name)), part)
-        if part in {None, "other"}:
-            import_and_long_run(Jobs(Path(name)))
-        if part in {None, "capture"}:
-            capture(Path(name))
+    return Table(["one call", "time"], rows)

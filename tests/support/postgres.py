@@ -1,5 +1,6 @@
 """A real PostgreSQL server."""
 
+import contextlib
 import glob
 import os
 import shutil
@@ -43,8 +44,8 @@ class Postgres(Server):
             return cursor.fetchall() if cursor.description else None
 
 
-@pytest.fixture(scope="session")
-def postgres():
+@contextlib.contextmanager
+def started():
     found = [*glob.glob("/usr/lib/postgresql/*/bin/initdb"), shutil.which("initdb")]
     if not found[0]:
         pytest.skip("PostgreSQL is not installed")
@@ -55,3 +56,9 @@ def postgres():
             yield server
         finally:
             server.stop(signal.SIGINT)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with started() as server:
+        yield server

@@ -45,8 +45,11 @@ def _build(wanted: str | None) -> typer.Typer:
 
 def main() -> None:
     wanted = sys.argv[1] if len(sys.argv) > 1 else None
-    if wanted not in {"run", "inspect"}:  # those share the process with the user's script
-        gc.set_threshold(200_000)  # events are many objects with no cycles
+    # Events are many objects with no cycles.
+    if wanted in {"list", "show", "upstream", "downstream", "tags", "insights"}:
+        gc.disable()
+    elif wanted not in {"run", "inspect"}:  # those share the process with the user's script
+        gc.set_threshold(200_000)
     try:
         _build(wanted)(prog_name="flink-lineage")
     except (CommandError, StoreError) as error:

@@ -1,6 +1,5 @@
 """Draws one job in a terminal."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
 from flink_lineage.analysis.names import label
 from flink_lineage.analysis.search import tag_text
 from flink_lineage.cli import lanes
+from flink_lineage.cli.plan_text import work_of
 from flink_lineage.cli.text import (
     DATASET,
     FAINT,
@@ -36,6 +36,7 @@ from flink_lineage.model.run import Event, RecordCounts, Run
 _LONGEST_NAME = 44
 _LONGEST_TYPE = 32
 _LONGEST_DESCRIPTION = 88
+_BRIDGES = {"from_data_stream", "to_data_stream"}
 
 
 def draw_job(event: Event) -> RenderableType:
@@ -82,7 +83,13 @@ def code_version(code: SourceCode | None) -> str:
 def _heading(event: Event) -> list[Line]:
     job, notes = event.job, event.job.annotations
     kind = span("streaming" if job.streaming else "batch", FAINT)
-    facts = [kind, span(code_version(job.source_code), FAINT), owners(notes.owners)]
+    parallelism = _usual_parallelism(job)
+    facts = [
+        kind,
+        span(parallelism and f"parallelism {parallelism}", FAINT),
+        span(code_version(job.source_code), FAINT),
+        owners(notes.owners),
+    ]
     lines = [
         span(f"{job.id.namespace}/", FAINT) + span(job.id.name, JOB),
         joined([*facts, tags(notes.tags)]),
@@ -112,56 +119,64 @@ def _run_facts(run: Run) -> Iterator[str]:
         yield from (count(number, noun) for noun, number in numbers.items() if number)
 
 
+def _usual_parallelism(job: Job) -> int | None:
+    used = Counter(operator.parallelism for operator in job.operators)
+    return max(used, key=used.__getitem__, default=None)
+
+
 def _graph(job: Job, counts: dict[str, RecordCounts], *, narrow: bool) -> list[Line]:
+    """An operator's first note is beside it, unless the terminal is `narrow`."""
     rows: list[list[Line]] = []
     layout = list(lanes.lay_out(job.operators, job.edges))
     size = max((len(row.lanes) for row in layout if row.operator), default=0)
+    work, usual = work_of(job.operators), _usual_parallelism(job)
 
     def beside(drawn: str, text: Line) -> Line:
         return span(f"{drawn:{size}}  ", FAINT) + text
 
     for row in layout:
         if operator := row.operator:
-            function = _function(operator)
             known = counts.get(operator.id, RecordCounts())
-            rows.append(
-                [
-                    span(f"{row.lanes:{size}}  ") + span(_cut(operator.name, _LONGEST_NAME), JOB),
-                    span(("keyed " if operator.keyed else "") + operator.kind.replace("_", " ")),
-                    span(
-                        operator.parallelism and f"\N{MULTIPLICATION SIGN}{operator.parallelism}",
-                        FAINT,
-                    ),
-                    _records(known.records_in if not operator.reads else None, "in"),
-                    _records(known.records_out if not operator.writes else None, "out"),
-                    [] if narrow else function,
-                ]
-            )
-            notes = [
-                function if narrow else [],
-                span(_cut(_work(operator), _LONGEST_DESCRIPTION), FAINT),
-                *(span("reads ", FAINT) + _name(dataset) for dataset in operator.reads),
-                *(span("writes ", FAINT) + _name(dataset) for dataset in operator.writes),
+            notes = _notes(operator, work.get(operator.id, ""))
+            unusual = operator.parallelism not in {usual, None}
+            cells = [
+                span(f"{row.lanes:{size}}  ") + _title(operator),
+                span(f"\N{MULTIPLICATION SIGN}{operator.parallelism}" if unusual else "", FAINT),
+                _records(known.records_in if not operator.reads else None, "in"),
+                _records(known.records_out if not operator.writes else None, "out"),
             ]
-            rows += ([beside(row.below, span("  ") + note)] for note in notes if note)
+            if narrow:
+                rows += [cells, *([beside(row.below, span("  ") + note)] for note in notes)]
+            else:
+                rows.append([*cells, notes[0] if notes else []])
+                rows += ([span(row.below, FAINT), [], [], [], note] for note in notes[1:])
         elif row.edge:
             rows.append([beside(row.lanes, span(_edge_label(row.edge), WARNING))])
         else:
             rows.append([span(row.lanes, FAINT)])
-    return table(rows, right={3, 4})
+    return table(rows, right={2, 3})
 
 
-def _function(operator: Operator) -> Line:
-    if not (function := operator.function):
-        return []
-    name = [] if function.name == operator.name else span(function.name, "green")
-    return joined([name, span(f"{function.file}:{function.line}", FAINT)], " ")
+def _title(operator: Operator) -> Line:
+    """Its name, and its kind where neither that nor a dataset beside it tells."""
+    if operator.kind in _BRIDGES:  # Flink's names for these mean nothing to the job's author
+        return span(operator.kind, JOB)
+    is_told = operator.kind.replace("_", "") == operator.name.lower().replace(" ", "")
+    is_told |= bool(operator.reads or operator.writes) or operator.kind == "operator"
+    kind = "" if is_told else ("keyed " * operator.keyed) + operator.kind.replace("_", " ")
+    return joined([span(_cut(operator.name, _LONGEST_NAME), JOB), span(kind, FAINT)], "  ")
 
 
-def _work(operator: Operator) -> str:
-    """What a SQL operator does: the part of its description in brackets."""
-    described = re.fullmatch(r"\w+\((.*)\)", operator.description or "", re.DOTALL)
-    return described[1] if described and not (operator.reads or operator.writes) else ""
+def _notes(operator: Operator, work: str) -> list[Line]:
+    notes = [
+        *(span("reads ", FAINT) + _name(dataset) for dataset in operator.reads),
+        *(span("writes ", FAINT) + _name(dataset) for dataset in operator.writes),
+        span(_cut(work, _LONGEST_DESCRIPTION), FAINT),
+    ]
+    if function := operator.function:
+        name = [] if function.name == operator.name else span(function.name, "green")
+        notes.insert(0, joined([name, span(f"{function.file}:{function.line}", FAINT)], " "))
+    return list(filter(None, notes))
 
 
 def _records(number: int | None, direction: str) -> Line:
@@ -182,6 +197,10 @@ def _name(dataset: DatasetId) -> Line:
 
 
 def _flows(job: Job) -> list[Line]:
+    """None where the operators already show that every input reaches the one output."""
+    is_plain = len(job.outputs) == 1 and len(job.flows) == len(job.inputs)
+    if job.operators and is_plain and not any(flow.declared for flow in job.flows):
+        return []
     return table(
         [
             _name(flow.source),
@@ -193,7 +212,7 @@ def _flows(job: Job) -> list[Line]:
 
 
 def _datasets(job: Job, datasets: Sequence[Dataset], *, written: bool) -> list[Line]:
-    short = _short_names([dataset.id for dataset in job.inputs])
+    origins = _Origins(job.inputs)
     into = defaultdict(list)
     for edge in job.columns if written else ():
         into[edge.target, edge.target_column].append(edge)
@@ -202,6 +221,8 @@ def _datasets(job: Job, datasets: Sequence[Dataset], *, written: bool) -> list[L
         notes = dataset.annotations
         facts = [
             span(dataset.connector if dataset.connector != label(dataset.id) else None, FAINT),
+            span(dataset.format, FAINT),
+            span(dataset.matched_by and f"matches {dataset.matched_by}", FAINT),
             span("declared" if dataset.declared else None, WARNING),
             span(dataset.lifecycle, WARNING),
             owners(notes.owners),
@@ -217,52 +238,70 @@ def _datasets(job: Job, datasets: Sequence[Dataset], *, written: bool) -> list[L
                 span(field.name),
                 span(_cut(field.type or "", _LONGEST_TYPE), FAINT),
                 tags(notes.tags, field.name),
-                _origins(into.get((dataset.id, field.name), ()), short),
+                _arrow(joined(origins.by_kind(into.get((dataset.id, field.name), ())), "; ")),
             ]
             for field in (*dataset.fields, *map(Field, unlisted))
         ]
-        if whole := into.get((dataset.id, None)):
-            rows.append([span("(which rows)", FAINT), [], [], _origins(whole, short)])
+        for number, kind in enumerate(origins.by_kind(into.get((dataset.id, None), ()))):
+            rows.append([span("" if number else "(which rows)", FAINT), [], [], _arrow(kind)])
         lines += indented(table(rows))
     return lines
 
 
-def _short_names(datasets: Sequence[DatasetId]) -> dict[DatasetId, str]:
-    """What goes before a column's name: nothing where a job has one input."""
-    if len(datasets) == 1:
-        return {datasets[0]: ""}
-    last = {dataset: dataset.name.rpartition("/")[2] for dataset in datasets}
-    uses = Counter(last.values())
-    return {dataset: f"{name}." for dataset, name in last.items() if uses[name] == 1}
-
-
-def _origins(edges: Iterable[ColumnEdge], short: dict[DatasetId, str]) -> Line:
-    by_kind: dict[str, dict[str, None]] = defaultdict(dict)
-    for edge in sorted(edges, key=lambda edge: edge.type):
-        plain = edge.subtype in ("IDENTITY", "UNKNOWN")
-        words = [
-            "" if plain else edge.subtype.lower().replace("_", " "),
-            "masked" if edge.masking else "",
-            "upper bound" if edge.upper_bound else "",
-        ]
-        prefix = short.get(edge.source, f"{label(edge.source)}.")
-        name = prefix + ".".join((edge.source_column, *edge.source_path))
-        by_kind[", ".join(filter(None, words))][name] = None
-    origins = joined(
-        (
-            span(", ".join(names)) + span(kind and f" ({kind})", FAINT)
-            for kind, names in by_kind.items()
-        ),
-        "; ",
-    )
+def _arrow(origins: Line) -> Line:
     return origins and span("← ", FAINT) + origins
 
 
+class _Origins:
+    """Names the columns of a job's inputs as briefly as tells them apart."""
+
+    def __init__(self, inputs: Sequence[Dataset]) -> None:
+        self._inputs = {dataset.id: dataset for dataset in inputs}
+        short = {
+            d.id: d.tables[0].rpartition(".")[2] if d.tables else d.id.name.rpartition("/")[2]
+            for d in inputs
+        }
+        uses = Counter(short.values())
+        self._names = {dataset: name for dataset, name in short.items() if uses[name] == 1}
+
+    def by_kind(self, edges: Iterable[ColumnEdge]) -> list[Line]:
+        kinds: dict[str, dict[DatasetId, list[str]]] = defaultdict(lambda: defaultdict(list))
+        for edge in sorted(edges, key=lambda edge: (edge.type, edge.subtype)):
+            column = ".".join((edge.source_column, *edge.source_path))
+            kinds[_kind_of(edge)][edge.source].append(column)
+        return [
+            span(", ".join(self._columns(*pair, kind) for pair in sources.items()))
+            + span(kind and f" ({kind})", FAINT)
+            for kind, sources in kinds.items()
+        ]
+
+    def _columns(self, source: DatasetId, columns: list[str], kind: str) -> str:
+        name = self._names.get(source, label(source))
+        fields = self._inputs[source].fields if source in self._inputs else ()
+        if "upper bound" in kind and fields[1:] and {f.name for f in fields} == set(columns):
+            return f"any column of {name}"
+        prefix = "" if self._inputs.keys() == {source} else f"{name}."
+        return ", ".join(prefix + column for column in dict.fromkeys(columns))
+
+
+def _kind_of(edge: ColumnEdge) -> str:
+    unsaid = {"IDENTITY", "UNKNOWN", *(["TRANSFORMATION"] if edge.upper_bound else [])}
+    words = [
+        "" if edge.subtype in unsaid else edge.subtype.lower().replace("_", " "),
+        "masked" if edge.masking else "",
+        "upper bound" if edge.upper_bound else "",
+    ]
+    return ", ".join(filter(None, words))
+
+
 def _gaps(job: Job) -> list[Line]:
+    """Each message once, with the places that it is about."""
     names = {operator.id: operator.name for operator in job.operators}
-    lines = []
+    places: dict[str, list[str]] = defaultdict(list)
     for gap in job.gaps:
         place = label(gap.dataset) if gap.dataset else names.get(gap.operator or "", gap.operator)
-        subject = span(f"{place}: ") if place and place not in gap.message else []
-        lines.append(span("! ", WARNING) + subject + span(gap.message))
-    return lines
+        places[gap.message] += [place] if place and place not in gap.message else []
+    return [
+        span("! ", WARNING) + joined([span(", ".join(about), DATASET), span(message)], ": ")
+        for message, about in places.items()
+    ]

@@ -37,7 +37,7 @@ def add_columns(job: Job, writes: Sequence[Write], datasets_of: _Naming) -> Job:
             edges += found
             gaps += _gaps(output, found, upstream)
         elif not streamed.isdisjoint(sources):
-            message = "A table's rows reach it through a DataStream, so its columns are not traced."
+            message = "columns are not traced through a DataStream"
             gaps.append(Gap("columns_unknown", message, dataset=output.id))
     return replace(
         job,
@@ -68,12 +68,9 @@ def _gaps(
     output: Dataset, edges: Sequence[ColumnEdge], upstream: Sequence[Dataset]
 ) -> Iterator[Gap]:
     if any(edge.upper_bound for edge in edges):
-        message = (
-            "Some of its column lineage is an upper bound: a DataStream section, a function "
-            "of whole rows or an unknown plan node hides which column goes where."
-        )
+        message = "columns are bounded: a DataStream, row function or unknown node hides them"
         yield Gap("columns_bounded", message, dataset=output.id)
     for source in upstream:
         if not source.fields:
-            message = f"{source.id} has no schema, so the columns that it feeds are not traced."
+            message = f"columns from {source.id} are not traced: it has no schema"
             yield Gap("columns_unknown", message, dataset=output.id)

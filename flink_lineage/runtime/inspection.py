@@ -68,8 +68,8 @@ class Inspection:
         ends = (end for node in submission.nodes for end in (*node.reads, *node.writes))
         stubbed = [end for end in ends if self._stubs.stood_in_for(end)]
         if names := {end.table.table if end.table else str(end.connector) for end in stubbed}:
-            message = f"a stand-in connector planned {', '.join(sorted(names))}"
-            yield Gap("stub_connector", f"{message}, so a real run's operators can differ")
+            message = "operators can differ from a real run's: stand-in connectors were used for"
+            yield Gap("stub_connector", f"{message} {', '.join(sorted(names))}")
         if not submission.nodes:
             yield Gap("not_planned", "the statement was held back, so its operators are unknown")
 

@@ -50,6 +50,7 @@ def _show_dataset(details: DatasetDetails) -> None:
         span(dataset.id, f"bold {DATASET}"),
         joined([dataset_marks(dataset), owners(dataset.owners), tags(dataset.tags)]),
         span(dataset.description),
+        *(span("also named ", FAINT) + span(name, DATASET) for name in dataset.other_names),
     ]
     lines = list(filter(None, heading))
     fields = {tag.column: Field(tag.column) for tag in dataset.tags if tag.column}

@@ -1,0 +1,75 @@
+"""Says what a SQL operator does, in fewer words than Flink's description of it."""
+
+import re
+from collections.abc import Sequence
+
+from flink_lineage.model.job import Operator
+
+_TERM = re.compile(r"(?:^|, )([\w#]+)=\[")
+_NOISE = {
+    *("table", "type", "rowType", "invocation", "leftInputSpec", "rightInputSpec", "strategy"),
+    *("windowBounds", "isMerge", "async", "readOrder", "rowtime"),
+}
+_WORDS = {
+    **dict.fromkeys(("joinType", "window", "watermark", "correlate", "fields"), ""),
+    "groupBy": "group by",
+    "partitionBy": "partition by",
+    "orderBy": "order by",
+}
+_SPELLINGS = (
+    (re.compile(r"VARCHAR\(2147483647\)"), "STRING"),
+    (re.compile(r"\b(?:time_col|size)=\[([^]]*)\]"), r"\1"),
+    (re.compile(r"SEARCH\(([\w$.]+), Sarg\[(.*?)\]\)"), r"\1 in {\2}"),
+)
+_INTERVAL = re.compile(r"\b(\d{1,18}):INTERVAL (?:DAY|HOUR|MINUTE|SECOND)(?:\(\d\))?(?: TO \w+)?")
+_UNITS = ("d", 86_400_000), ("h", 3_600_000), ("min", 60_000), ("s", 1_000), ("ms", 1)
+_GENERATED_NAME = re.compile(r"( AS )?(EXPR\$\d+)")
+
+
+def work_of(operators: Sequence[Operator]) -> dict[str, str]:
+    """By operator id. A name that Flink made up is shown only where some operator reads it."""
+    descriptions = " ".join(operator.description or "" for operator in operators)
+    read = {name for alias, name in _GENERATED_NAME.findall(descriptions) if not alias}
+    return {
+        operator.id: _GENERATED_NAME.sub(
+            lambda name: name[0] if name[2] in read else "", _work(operator.description)
+        )
+        for operator in operators
+        if operator.description and operator.kind not in {"source", "sink"}
+    }
+
+
+def _work(description: str) -> str:
+    if checks := re.fullmatch(r"ConstraintEnforcer\[(.*)\]", description, re.S):
+        return re.sub(r"Enforcer\(fields=\[(.*?)\]\)", r" \1", checks[1])
+    inside = description.partition("(")[2].removesuffix(")")
+    for pattern, replacement in _SPELLINGS:
+        inside = pattern.sub(replacement, inside)
+    _, *parts = _TERM.split(_INTERVAL.sub(_duration, inside))
+    terms: dict[str, str] = {}
+    for key, value in zip(parts[::2], parts[1::2], strict=True):
+        if key == "members":  # whole plans follow
+            break
+        terms[key] = _unwrapped(value.removesuffix("]").strip())
+    if "joinType" in terms:  # its own `select` lists every column of both sides
+        terms.pop("select", None)
+    # What decides the rows comes first, since a long list of columns is cut.
+    keys = sorted(terms.keys() - _NOISE, key=lambda key: (key == "select", list(terms).index(key)))
+    return "; ".join(f"{_WORDS.get(key, key)} {terms[key]}".strip() for key in keys)
+
+
+def _duration(interval: re.Match[str]) -> str:
+    milliseconds = int(interval[1])
+    return next(
+        f"{milliseconds // size} {unit}" for unit, size in _UNITS if not milliseconds % size
+    )
+
+
+def _unwrapped(text: str) -> str:
+    """Without a pair of brackets around the whole."""
+    depth = 0
+    for char in text[:-1]:
+        depth += (char in "([") - (char in ")]")
+        if not depth:
+            return text
+    return text[1:-1] if text.startswith("(") and text.endswith(")") else text

@@ -16,6 +16,7 @@ from flink_lineage.model.columns import ColumnEdge
 from flink_lineage.model.dataset import Annotations, Dataset, DatasetId, Field, Tag
 from flink_lineage.model.job import Flow, Gap, Job, JobId, Operator, SourceCode
 from flink_lineage.model.run import Event, Run
+from flink_lineage.runtime.topic_patterns import with_topics
 from flink_lineage.store import log
 from flink_lineage.store.database import open_store, transaction
 from tests.columns.corpus import CASES
@@ -178,6 +179,15 @@ def streaming(*operators, gaps=()):
     return replace(BASE, streaming=True, operators=made, gaps=gaps)
 
 
+def test_the_topics_that_a_run_found_for_a_pattern_are_no_change():
+    pattern = replace(USERS, id=USERS.id._replace(name="users.*"))
+    inspected = copy(pattern, REPORT, ("email", "email"))
+    run = with_topics(inspected, {pattern.id: ["users1"]})
+
+    assert len(run.inputs) == 2
+    assert changes(run, inspected) == changes(inspected, run) == []
+
+
 def test_state_breaks_where_its_id_changes_or_vanishes():
     old = streaming(("sum", "1", True), ("top", "2", True), ("map", "3", False), ("ok", "4", True))
     new = streaming(("sum", "9", True), ("map", "8", False), ("renamed", "4", True))
@@ -197,6 +207,7 @@ def test_operator_ids_are_not_checked_against_stand_in_connectors():
     assert found.changes == ()
     assert [unchecked.message for unchecked in found.unchecked] == [
         "Operator ids were not checked: the new side used stand-in connectors."
+        " To check them, inspect both sides with the connectors' jars."
     ]
 
 
@@ -275,6 +286,19 @@ def test_a_file_that_is_no_inspection_is_refused(tmp_path, text, message):
 
     with pytest.raises(CommandError, match=message):
         CliRunner().invoke(app, [str(path), str(path)], catch_exceptions=False)
+
+
+@pytest.mark.parametrize(
+    ("sides", "message"),
+    [
+        (["missing.jsonl", __file__], "missing.jsonl: cannot read it"),
+        ([__file__, "missing.sql"], "there is no file missing.sql"),
+        (["job.sql", "last-run"], "try `flink-lineage diff last-run job.sql`"),
+    ],
+)
+def test_a_wrong_argument_is_refused_before_anything_is_inspected(sides, message):
+    with pytest.raises(CommandError, match=message):
+        CliRunner().invoke(app, sides, catch_exceptions=False)
 
 
 def test_a_side_can_be_a_recorded_job_whose_tags_then_count_everywhere(diff, home, tmp_path):

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import cast
 
 from flink_lineage.analysis.diff.changes import Change
 from flink_lineage.analysis.diff.datasets import column_label
@@ -10,8 +9,8 @@ from flink_lineage.analysis.tags import has_tag
 from flink_lineage.analysis.walk import Exposure, Place, Step, strength, walk
 from flink_lineage.model.dataset import DatasetId, Tag
 from flink_lineage.model.job import Job
-from flink_lineage.store.records import ColumnLink, Link
-from flink_lineage.store.snapshot import Snapshot
+from flink_lineage.store.links import links_of
+from flink_lineage.store.records import Link
 
 
 def exposure_changes(
@@ -52,27 +51,16 @@ class _Links:
     def __init__(self, jobs: Sequence[Job]) -> None:
         self._from: dict[DatasetId, list[Link]] = defaultdict(list)
         for job in jobs:
-            columns = defaultdict(list)
-            for edge in job.columns:
-                source = ".".join((edge.source_column, *edge.source_path))
-                how = edge.type, edge.subtype, edge.masking, edge.upper_bound
-                columns[edge.source, edge.target].append(
-                    ColumnLink(source, edge.target_column, *how)
-                )
-            with_schema = {dataset.id for dataset in job.inputs if dataset.fields}
-            for flow in job.flows:
-                known = flow.target in job.traced_outputs and flow.source in with_schema
-                edges = tuple(columns[flow.source, flow.target]) if known else None
-                link = Link(flow.source, flow.target, job.id, "observed", "", edges)
-                self._from[flow.source].append(link)
+            for link in links_of(job):
+                self._from[link.source].append(link)
 
-    def links(self, datasets: Iterable[DatasetId], **_: bool) -> list[Link]:
+    def links(self, datasets: Iterable[DatasetId], /, **_: bool) -> list[Link]:
         return [link for dataset in sorted(datasets) for link in self._from[dataset]]
 
     def reach(self, start: Place) -> dict[Place, Step]:
         """Where the values go, each by its most exposed path. A filter or a join key moves none."""
         reached: dict[Place, Step] = {}
-        for step in sorted(walk(cast(Snapshot, self), [start], columns=True)[1:], key=strength):
+        for step in sorted(walk(self, [start], columns=True)[1:], key=strength):
             if step.exposure is not Exposure.INDIRECT:
                 reached.setdefault(step.place, step)
         return reached

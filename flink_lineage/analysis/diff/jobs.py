@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from flink_lineage.analysis.diff.changes import Change, Diff, Unchecked
 from flink_lineage.analysis.diff.datasets import lineage_changes
 from flink_lineage.analysis.diff.exposure import exposure_changes
-from flink_lineage.analysis.diff.portable import portable_names, renamed
+from flink_lineage.analysis.diff.portable import portable_names, renamed, without_matched_topics
 from flink_lineage.analysis.diff.state import state_changes, why_state_is_unchecked
 from flink_lineage.model.dataset import DatasetId, Tag
 from flink_lineage.model.job import Job
@@ -22,7 +22,7 @@ def compare(
     jobs = []
     for job in *old_jobs, *new_jobs:
         names = portable_names(job, shared)
-        jobs.append(renamed(job, names))
+        jobs.append(renamed(without_matched_topics(job), names))
         for dataset in *job.inputs, *job.outputs:
             tags[names[dataset.id]].update(
                 dataset.annotations.tags, recorded_tags.get(dataset.id, ())
@@ -56,10 +56,11 @@ def _datasets(jobs: Sequence[Job]) -> set[DatasetId]:
 
 def _pairs(olds: Sequence[Job], news: Sequence[Job]) -> Iterator[tuple[Job | None, Job | None]]:
     """By name first. A job can be renamed, so then by the datasets that they share."""
+    old_ends, new_ends = ([_ends(job) for job in side] for side in (olds, news))
     likeness = {
-        (left, right): (old.id == new.id, *_shared(old, new))
-        for left, old in enumerate(olds)
-        for right, new in enumerate(news)
+        (left, right): (olds[left].id == news[right].id, len(writes & outputs), len(reads & inputs))
+        for left, (writes, reads) in enumerate(old_ends)
+        for right, (outputs, inputs) in enumerate(new_ends)
     }
     free_old, free_new = dict(enumerate(olds)), dict(enumerate(news))
     for left, right in sorted(likeness, key=likeness.__getitem__, reverse=True):
@@ -70,6 +71,5 @@ def _pairs(olds: Sequence[Job], news: Sequence[Job]) -> Iterator[tuple[Job | Non
     yield from ((None, new) for new in free_new.values())
 
 
-def _shared(old: Job, new: Job) -> Iterator[int]:
-    for before, after in (old.outputs, new.outputs), (old.inputs, new.inputs):
-        yield len({dataset.id for dataset in before} & {dataset.id for dataset in after})
+def _ends(job: Job) -> tuple[set[DatasetId], set[DatasetId]]:
+    return {dataset.id for dataset in job.outputs}, {dataset.id for dataset in job.inputs}

@@ -1,4 +1,4 @@
-"""Dataset names that stay the same when a job is renamed, or checked out somewhere else."""
+"""A job as it is whether it is run or inspected, renamed, or checked out somewhere else."""
 
 from collections.abc import Container
 from dataclasses import replace
@@ -23,6 +23,17 @@ def portable_names(job: Job, shared: Container[DatasetId]) -> dict[DatasetId, Da
         return dataset
 
     return {dataset.id: name(dataset.id) for dataset in (*job.inputs, *job.outputs)}
+
+
+def without_matched_topics(job: Job) -> Job:
+    """Only a run knows the topics that a pattern matches. The pattern itself is compared."""
+    matched = {dataset.id for dataset in job.inputs if dataset.matched_by}
+    return replace(
+        job,
+        inputs=tuple(dataset for dataset in job.inputs if dataset.id not in matched),
+        flows=tuple(flow for flow in job.flows if flow.source not in matched),
+        columns=tuple(edge for edge in job.columns if edge.source not in matched),
+    )
 
 
 def renamed(job: Job, names: dict[DatasetId, DatasetId]) -> Job:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from flink_lineage.analysis.diff.changes import Change
+from flink_lineage.analysis.names import label
 from flink_lineage.model.job import Job, Operator
 
 _LOST = "its state would not restore from a savepoint"
@@ -13,7 +14,10 @@ def why_state_is_unchecked(old: Job, new: Job) -> str | None:
         return None
     for side, job in ("old", old), ("new", new):
         if any(gap.kind == "stub_connector" for gap in job.gaps):
-            return f"Operator ids were not checked: the {side} side used stand-in connectors."
+            return (
+                f"Operator ids were not checked: the {side} side used stand-in connectors."
+                " To check them, inspect both sides with the connectors' jars."
+            )
         if not any(operator.flink_id for operator in job.operators):
             return f"Operator ids were not checked: the {side} side has none."
     return None
@@ -31,7 +35,16 @@ def state_changes(old: Job, new: Job) -> Iterator[Change]:
             if successor:
                 arrived.remove(successor)
             new_id = successor.flink_id if successor else None
-            yield Change(new.id, "state", _label(operator), operator.flink_id, new_id, _LOST)
+            breaks = _LOST + _cause(operator, successor)
+            yield Change(new.id, "state", _label(operator), operator.flink_id, new_id, breaks)
+
+
+def _cause(old: Operator, new: Operator | None) -> str:
+    if old.uid:
+        return f", since no operator has the uid {old.uid!r} now"
+    if new and new.uid:
+        return ", since its new uid gives it another id"
+    return ", since without a uid its id changes with the graph" if new else ""
 
 
 def _same_role(one: Operator, other: Operator) -> bool:
@@ -39,5 +52,9 @@ def _same_role(one: Operator, other: Operator) -> bool:
 
 
 def _label(operator: Operator) -> str:
-    function = operator.function
-    return f"{operator.name} ({function.file}:{function.line})" if function else operator.name
+    if function := operator.function:
+        return f"{operator.name} ({function.file}:{function.line})"
+    ends = [label(dataset) for dataset in (*operator.reads, *operator.writes)]
+    return (
+        f"{operator.name} ({ends[0]})" if ends and operator.name not in ends[0] else operator.name
+    )

@@ -3,6 +3,7 @@ import itertools
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Annotated
 
@@ -14,6 +15,7 @@ from flink_lineage.analysis.diff.jobs import compare
 from flink_lineage.analysis.diff.sides import jobs_in_file, last_runs, recorded_job
 from flink_lineage.cli.asking import AsJson, print_json, reading
 from flink_lineage.cli.errors import CommandError
+from flink_lineage.cli.scripts import require_script
 from flink_lineage.cli.text import (
     FAINT,
     WARNING,
@@ -48,7 +50,7 @@ def diff(
     old: Annotated[
         str,
         typer.Argument(
-            help="A file from `inspect --format openlineage`, a .py or .sql job to inspect now, "
+            help="A file from `inspect -o FILE.jsonl`, a .py or .sql job to inspect now, "
             f"a recorded job's name, or {_LAST_RUN} for the last recorded runs of NEW's jobs."
         ),
     ],
@@ -59,12 +61,7 @@ def diff(
     as_json: AsJson = False,
 ) -> None:
     """Show what changed between two versions of a job, and fail if that breaks something."""
-    new_jobs = _jobs(new)
-    if old == _LAST_RUN:
-        with reading() as snapshot:
-            old_jobs = last_runs(snapshot, new_jobs)
-    else:
-        old_jobs = _jobs(old)
+    old_jobs, new_jobs = _sides(old, new)
     found = compare(old_jobs, new_jobs, _recorded_tags())
     if as_json:
         changes = [{**vars(change), "action": change.action} for change in found.changes]
@@ -75,12 +72,26 @@ def diff(
         raise typer.Exit(1)
 
 
-def _jobs(side: str) -> list[Job]:
+def _sides(old: str, new: str) -> tuple[list[Job], list[Job]]:
+    if new == _LAST_RUN:
+        raise CommandError(f"{_LAST_RUN} is the old side: try `flink-lineage diff {new} {old}`")
+    sides = dict.fromkeys([new] if old == _LAST_RUN else [old, new])
+    scripts = [side for side in sides if Path(side).suffix.lower() in {".py", ".sql"}]
+    for script in scripts:
+        require_script(script, is_module=False)
+    # Files and names first: a mistake in one is then reported before any JVM starts.
+    jobs = {side: _kept(side) for side in sides if side not in scripts}
+    with ThreadPoolExecutor() as pool:
+        jobs.update(zip(scripts, pool.map(_inspected, scripts), strict=True))
+    if old != _LAST_RUN:
+        return jobs[old], jobs[new]
+    with reading() as snapshot:
+        return last_runs(snapshot, jobs[new]), jobs[new]
+
+
+def _kept(side: str) -> list[Job]:
     path = Path(side)
-    suffix = path.suffix.lower()
-    if suffix in {".py", ".sql"} and path.is_file():
-        return _inspected(path)
-    if path.exists() or side == "-" or suffix in {".json", ".jsonl", ".py", ".sql"}:
+    if path.exists() or side == "-" or path.suffix.lower() in {".json", ".jsonl"}:
         return _read(path)
     with reading() as snapshot:
         return [recorded_job(snapshot, side)]
@@ -90,16 +101,16 @@ def _read(path: Path) -> list[Job]:
     try:
         return jobs_in_file(path)
     except BadEvent as problem:
-        advice = "`flink-lineage inspect JOB --format openlineage -o FILE` makes a file to compare"
+        advice = "`flink-lineage inspect JOB -o FILE.jsonl` makes a file to compare"
         raise CommandError(f"{printable(str(problem))}. {advice}.") from None
 
 
-def _inspected(script: Path) -> list[Job]:
+def _inspected(script: str) -> list[Job]:
     """In a process of its own: two versions of a job import modules of the same names."""
     with tempfile.TemporaryDirectory() as folder:
-        events = Path(folder, f"{script.name}.jsonl")
-        command = "flink_lineage", "inspect", "--format", "openlineage", "-o", events, "--", script
-        if subprocess.run([sys.executable, "-m", *command], stdout=sys.stderr).returncode:
+        events = Path(folder, "jobs.jsonl")
+        command = sys.executable, "-m", "flink_lineage", "inspect", "-o", events, "--", script
+        if subprocess.run(command, stdout=sys.stderr).returncode:
             raise CommandError(f"{script} could not be inspected, so nothing was compared.")
         return _read(events)
 
@@ -108,7 +119,8 @@ def _recorded_tags() -> dict[DatasetId, tuple[Tag, ...]]:
     if not settings.load().home.is_dir():
         return {}
     with reading() as snapshot:
-        return {dataset.id: dataset.tags for dataset in snapshot.tagged_datasets()}
+        tagged = snapshot.tagged_datasets()
+        return {name: one.tags for one in tagged for name in (one.id, *one.other_names)}
 
 
 def _show(found: Diff) -> None:
@@ -123,7 +135,8 @@ def _show(found: Diff) -> None:
 
 
 def _row(change: Change) -> list[Line]:
-    detail = span(" ⇒ ".join(filter(None, (change.old, change.new))), FAINT)
+    longest = 8 if change.kind == "state" else None  # of an operator id
+    detail = span(" ⇒ ".join(text[:longest] for text in (change.old, change.new) if text), FAINT)
     warning = span(f"BREAKING: {change.breaks}", "bold red") if change.breaks else []
     text = joined([span(change.subject), detail, warning], "  ")
     return [_MARKS[change.action], span(change.kind), text]

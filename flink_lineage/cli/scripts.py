@@ -41,6 +41,8 @@ def checked_settings(**given: object) -> dict[str, Any]:
 def require_script(target: str, *, is_module: bool) -> None:
     if not is_module and not os.path.exists(target):
         raise CommandError(f"there is no file {target}")
+    if not is_module and os.path.isdir(target) and not os.path.exists(f"{target}/__main__.py"):
+        raise CommandError(f"{target} is a folder: name a script in it")
     if is_module:
         sys.path[0] = os.getcwd()
         if not target.partition(".")[0] or not importlib.util.find_spec(target.partition(".")[0]):

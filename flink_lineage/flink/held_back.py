@@ -27,8 +27,10 @@ _HARMLESS = re.compile(
     r"(Show|Describe|Use|Explain|Set|Reset|Nop|AddJar|ExecutePlan|LoadModule|UnloadModule)\w*"
     r"|\w*QueryOperation|SinkModifyOperation|(Create|Drop)(Catalog|TempSystemFunction)Operation"
 )
+# These need no parse of ours, which takes as long as Flink's.
+_ONLY_A_JOB = re.compile(r"\s*(INSERT|SELECT|WITH)\s", re.I)
 _DEFINITION = re.compile(
-    r"(Create|Drop|Alter|Replace)(Table|View|Database|CatalogFunction|Model)\w*"
+    r"(Create|Drop|Alter|Replace)(Table|MaterializedTable|View|Database|CatalogFunction|Model)\w*"
 )
 _IDENTIFIERS = (
     *("tableIdentifier", "viewIdentifier", "functionIdentifier", "modelIdentifier"),
@@ -62,6 +64,8 @@ class Gate:
                 _replace(TableEnvironment, name, self._change_by_path)
 
     def _execute_sql(self, original: Callable[..., Any], t_env: Any, stmt: str) -> Any:
+        if _ONLY_A_JOB.match(stmt):
+            return original(t_env, stmt)
         t_env._before_execute()
         j_tenv = t_env._j_tenv
         j_operation = catalog_changes.parse(j_tenv, stmt)
@@ -139,7 +143,7 @@ class Gate:
                 if intent.lifecycle != "RENAME":
                     return TableChange(intent.lifecycle, table, sql)
                 return TableChange("RENAME", replace(table, table=intent.new_name), sql, table)
-        kind = simple_class_name(j_operation).removesuffix("Operation")
+        kind = simple_class_name(j_operation).removeprefix("Planner").removesuffix("Operation")
         return " ".join(re.findall("[A-Z][a-z]*", kind)).upper()
 
 

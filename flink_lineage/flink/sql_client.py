@@ -1,10 +1,13 @@
 """Takes statements as Flink's SQL client would. It is for inspection alone."""
 
+import re
+from collections.abc import Sequence
+
 from pyflink.common import Configuration
 from pyflink.datastream import StreamExecutionEnvironment
 from pyflink.table import EnvironmentSettings, StreamTableEnvironment, TableEnvironment
 
-from flink_lineage.flink import stand_in_catalogs, stubs
+from flink_lineage.flink import materialized_tables, stand_in_catalogs, stubs
 from flink_lineage.flink.java import (
     Java,
     java_class,
@@ -21,6 +24,7 @@ _IMPLEMENTATION = f"{_TABLE}.api.bridge.java.internal.StreamTableEnvironmentImpl
 _MODE = "execution.runtime-mode"
 
 _ONLY_CHECKED = {"SHOW", "DESC", "DESCRIBE", "EXPLAIN", "HELP", "CLEAR", "REMOVE", "STOP"}
+_MATERIALIZED = re.compile(r"(CREATE|CREATE OR ALTER|ALTER|DROP) MATERIALIZED TABLE")
 
 
 class SqlSession:
@@ -35,17 +39,31 @@ class SqlSession:
     def has_stand_in_catalogs(self) -> bool:
         return stand_in_catalogs.any_in(self._t_env._j_tenv)
 
-    def execute(self, sql: str, keyword: str) -> None:
+    def execute(self, sql: str, words: Sequence[str]) -> None:
+        keyword = words[0]
         if keyword in _ONLY_CHECKED:
             self._parse(sql)
         elif keyword in {"SET", "RESET"}:
             self._configure(self._parse(sql))
         elif keyword == "CALL":
             say("not executed: CALL")
+        elif _MATERIALIZED.match(" ".join(words[:5])):
+            if refresh := materialized_tables.apply(self._t_env._j_tenv, self._parse(sql)):
+                self._execute_in(refresh.sql, "streaming" if refresh.is_continuous else "batch")
         else:
             self._t_env.execute_sql(sql)
             if keyword == "USE":
                 stubs.keep_in_use(self._t_env._j_tenv)
+
+    def _execute_in(self, sql: str, mode: str) -> None:
+        usual = self._settings().get(_MODE, "streaming")
+        self._switch_to(mode)
+        self._t_env.execute_sql(sql)
+        self._switch_to(usual)
+
+    def _switch_to(self, mode: str) -> None:
+        self._t_env.get_config().set(_MODE, mode)
+        self._renew_environment()
 
     def _parse(self, sql: str) -> Java:
         return self._t_env._j_tenv.getParser().parse(sql)[0]

@@ -35,7 +35,7 @@ def take_python(
         run_script(target, arguments, is_module=is_module)
     except SystemExit as error:
         if error.code:
-            return [f"{target} exited with {error.code!r}, so any later jobs of its are missing"]
+            return [f"{target} exited with {error.code!r}{_consequence(inspection)}"]
     except JAVA_ERRORS as error:
         frames = traceback.walk_tb(error.__traceback__)
         *_, (frame, line) = (
@@ -45,10 +45,16 @@ def take_python(
         )
         return [f"{frame.f_code.co_filename}:{line}: {_reason_for(error)}"]
     except Exception as error:
+        if isinstance(error, SyntaxError) and not (is_module or target.endswith(".py")):
+            return [f"{target} is not Python, and the name of a SQL script must end in .sql"]
         sys.excepthook(type(error), error, error.__traceback__)
-        return [f"{target} raised {type(error).__name__}, so any later jobs of its are missing"]
+        return [f"{target} raised {type(error).__name__}{_consequence(inspection)}"]
     warn_of_unused_declarations()
     return []
+
+
+def _consequence(inspection: Inspection) -> str:
+    return ", so later jobs may be missing" if inspection.jobs else " before it submitted a job"
 
 
 def take_sql(inspection: Inspection, paths: Iterable[Path], init: Sequence[Path]) -> list[str]:
@@ -72,7 +78,7 @@ def _take_in_one_session(paths: Sequence[Path]) -> None:
         if statement.words in {("QUIT",), ("EXIT",)}:
             return
         try:
-            session.execute(statement.text, statement.words[0])
+            session.execute(statement.text, statement.words)
         except JAVA_ERRORS as error:
             raise _explained(error, statement, session) from None
 
@@ -88,6 +94,8 @@ def _explained(error: Exception, statement: ScriptStatement, session: SqlSession
             " `inspect` connects to no catalog: to use a table that is already in one,"
             " define it in a script given with --init."
         )
+    elif re.search(r'Encountered "(CREATE|INSERT|ALTER|DROP|USE|EXECUTE)"', reason, re.I):
+        reason += " Is a semicolon missing before it?"
     return ScriptError(statement.path, line, reason)
 
 
@@ -101,4 +109,5 @@ def _reason_for(error: Exception) -> str:
 def _brief(message: str) -> str:
     message = _POSITION.sub("", _DETAILS.split(message)[0])
     message = scrub(_QUOTED_TOKEN.sub(rf"\1'{MASK}'", message))
+    message = re.sub(r"^(SQL validation failed\. )+", r"\1", message)
     return " ".join(message.split())[:_LONGEST_MESSAGE].rstrip(".:") + "."

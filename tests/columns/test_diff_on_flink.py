@@ -27,7 +27,7 @@ def test_another_checkout_differs_only_by_what_was_edited(tmp_path):
     def inspected(checkout, **edits):
         folder = tmp_path / checkout
         write_script(folder / "job.py", JOB.format(**{"email": "'-'", "uid": "v1", **edits}))
-        command("inspect", "job.py", "--format", "openlineage", "-o", "jobs.jsonl", cwd=folder)
+        command("inspect", "job.py", "-o", "jobs.jsonl", cwd=folder)
         return folder / "jobs.jsonl"
 
     main = inspected("main")
@@ -43,3 +43,4 @@ def test_another_checkout_differs_only_by_what_was_edited(tmp_path):
         ("exposure", "added", "file:./data/users#email [pii] → file:./data/report#email"),
         ("state", "changed", "report"),  # it has no uid, and the plan before it changed
     ]
+    assert "no operator has the uid 'v1' now" in changes[0]["breaks"]

@@ -7,7 +7,7 @@ import pytest
 
 from tests.columns.corpus import HERE
 from tests.columns.inspecting import copies, inspect, tree
-from tests.support.flink import flows
+from tests.support.flink import FLINK, flows
 from tests.support.processes import command, our_lines
 
 pytestmark = pytest.mark.core
@@ -33,6 +33,11 @@ BAD = {
         "CREATE CATALOG c WITH ('type' = 'hive');\nINSERT INTO c.d.x SELECT a FROM t",
         "`inspect` connects to no catalog",
     ),
+    "nested": ("INSERT INTO t SELECT b FROM t", "1: SQL validation failed. Column 'b' not found"),
+    "semicolon": (
+        "CREATE TABLE u (a INT)\nINSERT INTO u VALUES (1)",
+        '2: SQL parse failed. Encountered "INSERT". Is a semicolon missing before it?',
+    ),
     "unclosed": ("SELECT 'hunter2", "1: the ' that opens here is never closed"),
 }
 
@@ -49,6 +54,7 @@ def result(tmp_path_factory):
         (folder / f"{name}.sql").write_text(text)
     before = tree(folder)
     scripts = ["shop.sql", *(f"{name}.sql" for name in BAD), "windows/shop.sql"]
+    scripts.append(HERE / "materialized.sql")
     home = {"FLINK_LINEAGE_HOME": str(folder / "home")}
     done, jobs = inspect(*scripts, "--init", "init.sql", cwd=folder, env=home)
     return SimpleNamespace(done=done, jobs=jobs, is_untouched=tree(folder) == before)
@@ -97,7 +103,21 @@ def test_it_writes_nothing_and_leaks_nothing(result):
 def test_a_script_saved_on_windows_and_taken_later_gives_the_same_jobs(result):
     jobs = [replace(job, source_code=None) for job in result.jobs]
 
-    assert jobs[6:] == jobs[:6]
+    assert jobs[6:12] == jobs[:6]
+
+
+def test_a_materialized_table_gives_the_job_that_refreshes_it(result):
+    contacts, daily, query, *altered = result.jobs[12:]
+
+    assert (contacts.streaming, copies(contacts)) == (True, ["users.email > contacts.address"])
+    assert (daily.streaming, copies(daily)) == (False, ["contacts.address > daily.n"])
+    assert (str(daily.outputs[0].id), daily.outputs[0].lifecycle) == (
+        "s3://lake/shop.db/daily",
+        "OVERWRITE",
+    )
+    assert (query.streaming, flows(query)) == (True, ["daily > collect"])
+    # Flink 1.20 cannot change the query.
+    assert [len(job.columns) for job in altered] == ([] if FLINK == "1.20" else [2])
 
 
 @pytest.mark.parametrize("name", BAD)
@@ -113,7 +133,9 @@ def test_a_bad_statement_is_reported_with_its_place_and_reason(result, name):
     ("arguments", "message"),
     [
         (["missing.sql"], "there is no file missing.sql"),
-        ([HERE / "shop.sql", "--output"], "there is no file --output"),
+        ([HERE / "shop.sql", "--output"], "there is no option --output"),
+        ([HERE], "is a folder: name a script in it"),
+        ([HERE / "shop.sql", __file__], "is a Python script: inspect it by itself"),
         ([__file__, "--init", HERE / "shop.sql"], "--init is for SQL scripts"),
     ],
 )

@@ -24,6 +24,10 @@ app = typer.Typer()
 class Format(str, enum.Enum):
     text = "text"
     openlineage = "openlineage"
+    json = "json"
+
+
+_FORMATS = {".jsonl": Format.openlineage, ".ndjson": Format.openlineage, ".json": Format.json}
 
 
 @app.command("inspect", context_settings={"ignore_unknown_options": True})
@@ -39,12 +43,16 @@ def inspect(
     ] = None,
     is_module: scripts.IsModule = False,
     form: Annotated[
-        Format, typer.Option("--format", help="openlineage is JSON Lines.")
-    ] = Format.text,
+        Format | None,
+        typer.Option(
+            "--format",
+            help="openlineage is JSON Lines, which a file ending in .jsonl gets by default.",
+        ),
+    ] = None,
     # No long name: many jobs have an --output of their own, and that file must not be overwritten.
     output: Annotated[Path | None, typer.Option("-o", help="Write to this file.")] = None,
     as_json: Annotated[
-        bool, typer.Option("--json", help="Print one JSON array of events.")
+        bool, typer.Option("--json", help="Short for --format json: one array of events.")
     ] = False,
     init: Annotated[
         list[Path] | None,
@@ -77,14 +85,19 @@ def inspect(
     is_sql, arguments = job.lower().endswith(".sql") and not is_module, arguments or []
     if init and not is_sql:
         raise CommandError(f"--init is for SQL scripts, and {job} does not end in .sql")
-    for script in [job, *arguments] if is_sql else [job]:
-        scripts.require_script(script, is_module=is_module)
+    if is_sql:
+        _check_sql_scripts([job, *arguments])
+    else:
+        scripts.require_script(job, is_module=is_module)
+        for other in filter(lambda argument: argument.endswith(".py"), arguments[:1]):
+            say(f"{other} is only an argument to {job}: inspect Python scripts one at a time")
     scripts.require_java()
     # Imported late, so that a mistake above is reported without loading PyFlink.
     from flink_lineage.runtime import inspected_scripts
     from flink_lineage.runtime.inspection import Inspection
 
     output = output and output.absolute()
+    form = Format.json if as_json else form or _FORMATS.get(Path(output or "").suffix, Format.text)
     inspection = Inspection(settings, real_catalogs=not is_sql, all_connectors=all_connectors)
     with _stdout_to_stderr():
         if is_sql:
@@ -102,25 +115,37 @@ def inspect(
                 if output
                 else contextlib.nullcontext(sys.stdout) as file
             ):
-                _write(events, form, as_json, file)
+                _write(events, form, file)
         except OSError as error:
             raise CommandError(f"cannot write {output or 'the result'}: {error.strerror}") from None
     elif not problems:
-        raise CommandError(f"{job} ended before it submitted a Flink job")
+        wanted = "an INSERT or a query" if is_sql else "a call such as execute() or execute_sql()"
+        raise CommandError(f"{job} submitted no Flink job: it never came to {wanted}")
     for problem in problems:
         say(printable(problem))
     if problems:
         raise typer.Exit(2)
 
 
-def _write(events: list[Event], form: Format, as_json: bool, file: TextIO) -> None:
-    if as_json:
+def _check_sql_scripts(names: list[str]) -> None:
+    for name in names:
+        if name.startswith("-") and not os.path.exists(name):
+            raise CommandError(f"there is no option {name}; `inspect --help` lists them")
+        if name.endswith(".py"):
+            raise CommandError(f"{name} is a Python script: inspect it by itself")
+        scripts.require_script(name, is_module=False)
+
+
+def _write(events: list[Event], form: Format, file: TextIO) -> None:
+    if form is Format.json:
         print(json.dumps([encode(event) for event in events], indent=2), file=file)
     elif form is Format.openlineage:
         file.writelines(to_text(encode(event)) + "\n" for event in events)
     else:
-        for event in events:
-            Console(file=file).print(draw_job(event), crop=False)
+        console = Console(file=file)
+        for number, event in enumerate(events):
+            console.line(min(number, 1))
+            console.print(draw_job(event), crop=False)
 
 
 @contextlib.contextmanager

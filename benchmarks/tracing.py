@@ -1,14 +1,11 @@
-"""What record tracing costs: `python -m benchmarks.tracing [PART…]`.
+"""What record tracing costs."""
 
-The parts are chain, usual, shapes, probes, sql, memory and index; by default all, which takes a
-quarter of an hour. The variable ROUNDS sets how often the jobs alternate.
-"""
-
-import hashlib
+import contextlib
 import json
 import logging
 import os
 import pickle
+import random
 import resource
 import subprocess
 import sys
@@ -18,6 +15,7 @@ from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
+import orjson
 from pyflink.common import Row, Types, WatermarkStrategy
 from pyflink.datastream import MapFunction
 from pyflink.datastream.connectors.base import Sink
@@ -25,16 +23,23 @@ from pyflink.datastream.connectors.number_seq import NumberSequenceSource
 from pyflink.java_gateway import get_gateway
 
 import flink_lineage
-from benchmarks.measure import alternate, print_table, ratios, seconds, spread
+from benchmarks.measure import Table, alternate, ratios, rounds, seconds, spread
 from flink_lineage import Tracing
 from flink_lineage.span_format.keys import trace_id
 from tests.support.flink import stream_env, table_env
 
 SAMPLED = Tracing(rate=0.001, key="id")
-ROUNDS = int(os.environ.get("ROUNDS", 5))
 WARM_UP = 10_000
 NOTES = {}
 """A local job's functions run in this process, so they can leave their readings here."""
+
+
+@contextlib.contextmanager
+def own_home():
+    os.environ["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
+    with tempfile.TemporaryDirectory() as home:
+        os.environ["FLINK_LINEAGE_HOME"] = home
+        yield Path(home)
 
 
 class Clock(MapFunction):
@@ -46,8 +51,7 @@ class Clock(MapFunction):
     def map(self, record):
         self.seen += 1
         if self.seen == WARM_UP or self.seen == self.last:
-            notes = sys.modules["flink_lineage_benchmark"].NOTES
-            notes[self.seen == self.last] = time.perf_counter(), time.process_time()
+            NOTES[self.seen == self.last] = time.perf_counter(), time.process_time()
         return record
 
 
@@ -129,62 +133,61 @@ def run(job, count, tracing=None):
     ]
 
 
-def compare(rounds, variants):
+def compare(count, variants):
     """A row for each variant after the first, against the first in the same round."""
-    figures = alternate(rounds, variants)
+    figures = alternate(count, variants)
     plain = figures.pop(next(iter(variants)))
     for name, runs in figures.items():
         costs = (ratios([r[n] for r in runs], [p[n] for p in plain]) for n in (0, 1))
-        yield name, rounds, spread([p[0] for p in plain], ".1f", " µs"), *map(spread, costs)
+        yield name, count, spread([p[0] for p in plain], ".1f", " µs"), *map(spread, costs)
 
 
-def print_comparison(rows):
-    print_table(["job", "rounds", "plain, a record", "wall time", "worker CPU"], rows)
+COMPARISON = "job", "rounds", "plain, a record", "wall time", "worker CPU"
 
 
-def part_chain():
-    plain = partial(run, chain, 60_000)
-    plain()
-    variants = {
-        "plain": plain,
-        "traced, to files": partial(plain, SAMPLED),
-        "traced, with a side output": partial(run, first_as_side_output, 60_000, SAMPLED),
-    }
-    print_comparison(compare(ROUNDS, variants))
+@own_home()
+def fused():
+    on_rows = partial(chain, make=lambda number: Row(**order(number)), change=same)
+    on_texts = partial(chain, make=lambda number: json.dumps(order(number)), change=str.lower)
+    run(chain, 5 * WARM_UP, SAMPLED)
+    groups = [
+        {"": (chain, None), "dicts": (chain, SAMPLED)}
+        | {"dicts, with a side output": (first_as_side_output, SAMPLED)},
+        {"": (on_rows, None), "Rows": (on_rows, SAMPLED)},
+        {"": (on_texts, None), "JSON strings": (on_texts, SAMPLED)},
+    ]
+    rows = []
+    for group in groups:
+        variants = {name: partial(run, job, 50_000, how) for name, (job, how) in group.items()}
+        rows += compare(rounds(7), variants)
+    return Table(COMPARISON, rows)
 
 
-def part_usual():
-    logger = logging.getLogger("records")
-    logger.addHandler(logging.FileHandler(Path(os.environ["FLINK_LINEAGE_HOME"], "records.log")))
-    logger.setLevel(logging.INFO)
-    logger.propagate = False
+@own_home()
+def stateful():
+    run(keyed, 2 * WARM_UP, SAMPLED)
+    rows = []
+    for job in keyed, windowed:
+        plain = partial(run, job, 40_000)
+        rows += compare(rounds(3), {"": plain, job.__name__: partial(plain, SAMPLED)})
+    return Table(COMPARISON, rows)
+
+
+def usual_ways():
     jobs = {
-        "plain": chain,
+        "": chain,
         "Flink counters, in and out": partial(chain, each=Counted),
         "a sink on each operator": partial(chain, after_each=discard),
         "logging each record": partial(chain, each=lambda function: partial(logged, function)),
     }
-    run(chain, 2 * WARM_UP)
-    print_comparison(
-        compare(ROUNDS, {name: partial(run, job, 40_000) for name, job in jobs.items()})
-    )
-
-
-def part_shapes():
-    jobs = {
-        "Rows": partial(chain, make=lambda number: Row(**order(number)), change=same),
-        "JSON strings": partial(chain, make=lambda n: json.dumps(order(n)), change=str.lower),
-        "keyed": keyed,
-        "windowed": windowed,
-    }
-    run(keyed, 2 * WARM_UP)
-    print_comparison(
-        row
-        for name, job in jobs.items()
-        for row in compare(
-            ROUNDS, {"plain": partial(run, job, 50_000), name: partial(run, job, 50_000, SAMPLED)}
-        )
-    )
+    with own_home() as home:
+        logger = logging.getLogger("records")
+        logger.addHandler(logging.FileHandler(home / "records.log"))
+        logger.setLevel(logging.INFO)
+        logger.propagate = False
+        run(chain, 2 * WARM_UP)
+        variants = {name: partial(run, job, 30_000) for name, job in jobs.items()}
+        return Table(COMPARISON, list(compare(rounds(3), variants)))
 
 
 def worker_functions(build, tracing):
@@ -214,7 +217,8 @@ def worker_functions(build, tracing):
     return [function.process_element for function in functions]
 
 
-def part_probes():
+@own_home()
+def probes():
     def nanoseconds(process, records):
         start = time.perf_counter()
         for record in records:
@@ -229,26 +233,32 @@ def part_probes():
     everything = worker_functions(three, Tracing(1, "id", spans_per_second=10**9, sink="none"))
     known, fresh = [order(7)] * 50_000, [order(number) for number in range(50_000)]
     named = [{"id": f"A-{number}"} for number in range(50_000)]
-    texts = [json.dumps(record) for record in fresh]
+    as_rows, texts = [Row(**each) for each in fresh], list(map(json.dumps, fresh))
     cases = {
-        "map, unsampled": (0, traced, known),
-        "filter, unsampled": (1, traced, known),
-        "flat_map, unsampled": (2, traced, known),
+        "map, on a dict whose key the function before it has read": (0, traced, known),
+        "filter, the same": (1, traced, known),
+        "flat_map, the same": (2, traced, known),
+        "map, the same on a Row": (0, traced, as_rows[-1:] * 50_000),
+        "map, the same on a JSON string": (0, traced, texts[-1:] * 50_000),
         "map, reading and hashing a number in a dict": (0, traced, fresh),
-        "map, reading and hashing a text in a dict": (0, traced, named),
-        "map, reading and hashing a JSON string's key": (0, traced, texts),
-        "map, sampled": (0, everything, fresh[:2_000]),
+        "map, the same for a text in a dict": (0, traced, named),
+        "map, the same for a number in a Row": (0, traced, as_rows),
+        "map, the same for a number in a JSON string": (0, traced, texts),
+        "map, on a sampled record": (0, everything, fresh[:2_000]),
     }
     rows = []
     for name, (n, probed, records) in cases.items():
         pair = {"plain": plain[n], "probed": probed[n]}
-        times = alternate(15, {k: partial(nanoseconds, f, records) for k, f in pair.items()})
+        times = alternate(
+            rounds(15), {k: partial(nanoseconds, f, records) for k, f in pair.items()}
+        )
         added = [with_probe - without for without, with_probe in zip(*times.values(), strict=True)]
         rows.append([name, spread(added, "+,.0f", " ns")])
-    print_table(["one function", "added to a record"], rows)
+    return Table(["one function", "added to a call"], rows)
 
 
-def part_sql():
+@own_home()
+def sql():
     count = 5_000_000
 
     def job(taps):
@@ -262,69 +272,63 @@ def part_sql():
         return seconds(result.wait)
 
     job("*")
-    times = alternate(ROUNDS, {"plain": partial(job, ()), "tapped": partial(job, "*")})
+    times = alternate(rounds(3), {"plain": partial(job, ()), "tapped": partial(job, "*")})
     added = [
         (tapped - plain) * 1e9 / count / 2 for plain, tapped in zip(*times.values(), strict=True)
     ]
     row = [f"{count:,} rows, two taps", *(spread(t, ".1f", " s") for t in times.values())]
-    print_table(["job", "plain", "tapped", "a row at a tap"], [[*row, spread(added, ".0f", " ns")]])
+    row.append(spread(added, ".0f", " ns"))
+    return Table(["job", "plain", "tapped", "a row at a tap"], [row])
 
 
-def part_memory():
-    def measuring(record):
-        if record["id"] % 1_000_000 == 0:
-            peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-            sys.modules["flink_lineage_benchmark"].NOTES[f"{record['id']:,}"] = peak
-        return record
+def note_peak(number):
+    if number % 1_000_000 == 0:
+        NOTES[number] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    return order(number)
 
+
+@own_home()
+def memory():
     env = flink_lineage.wrap(stream_env(), tracing=SAMPLED)
-    discard(numbers(env, 10_000_000).map(order).map(measuring))
+    discard(numbers(env, 10_000_000).map(note_peak).filter(lambda record: record["shop"] == 0))
     env.execute("benchmark")
-    peaks = [
-        [records, f"{NOTES[records]:.1f} MiB"] for records in NOTES if isinstance(records, str)
-    ]
-    print_table(["records", "the worker's peak memory"], [peaks[0], peaks[4], peaks[-1]])
+    rows = [[f"{n:,}", f"{NOTES[n]:.1f} MiB"] for n in (1_000_000, 5_000_000, 10_000_000)]
+    return Table(["records", "the worker's peak memory"], rows)
 
 
-def part_index():
-    """A real trace's spans, copied under other keys."""
-    home = Path(os.environ["FLINK_LINEAGE_HOME"])
-    os.environ["FLINK_LINEAGE_TRACE_SECRET"] = secret = "the benchmark's own secret"
-    run(chain, 2 * WARM_UP, Tracing(0, "id", always=1, sink=home / "one"))
-    lines = [line for file in (home / "one").iterdir() for line in file.read_text().splitlines()]
-    spans = [span for span in map(json.loads, lines) if "trace" in span]
-    template = "".join(json.dumps(span, separators=(",", ":")) + "\n" for span in spans)
-    with (home / "million.jsonl").open("w") as file:
-        for key in range(1_000_000 // len(spans) + 1):
-            text = template.replace(spans[0]["trace"], trace_id(secret.encode(), str(key)))
-            for number, span in enumerate(spans):
-                text = text.replace(
-                    span["id"], hashlib.md5(f"{key}/{number}".encode()).hexdigest()[:16]
-                )
-            file.write(text)
+def write_spans(path, spans, count, secret):
+    """A real trace's spans, copied under other keys and times."""
+    with path.open("wb") as file:
+        for key in range(count // len(spans) + 1):
+            trace = trace_id(secret.encode(), str(key))
+            ids = {span["id"]: os.urandom(8).hex() for span in spans}
+            for span in spans:
+                own = {"trace": trace, "id": ids[span["id"]], "parent": ids.get(span.get("parent"))}
+                own |= {"time": span["time"] + key, "took_ms": random.expovariate(100)}
+                file.write(orjson.dumps(span | own) + b"\n")
 
-    def command(*arguments):
-        line = [sys.executable, "-m", "flink_lineage", *arguments, "--from", home / "million.jsonl"]
+
+def commands():
+    def command(question, path):
+        line = [sys.executable, "-m", "flink_lineage", *question.split(), "--from", path]
         return seconds(partial(subprocess.run, line, check=True, capture_output=True))
 
-    rows = [["the first command, which indexes", f"{command('trace', 'list'):.0f} s"]]
-    for arguments in "trace show 4242", "trace list", "trace list --slowest", "metrics --once":
-        rows.append(
-            [f"`{arguments}`", spread([command(*arguments.split()) for _ in range(3)], ".2f", " s")]
-        )
-    print_table(["among a million spans", "time"], rows)
-
-
-def main():
-    parts = {name[5:]: part for name, part in globals().items() if name.startswith("part_")}
-    sys.modules["flink_lineage_benchmark"] = SimpleNamespace(NOTES=NOTES)
-    os.environ["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
-    for name in sys.argv[1:] or parts:
-        with tempfile.TemporaryDirectory() as home:
-            os.environ["FLINK_LINEAGE_HOME"] = home
-            parts[name]()
-            print()
-
-
-if __name__ == "__main__":
-    main()
+    questions = ["trace show 42", "trace list", "trace list --slowest"]
+    questions += ["trace list --outcome raised", "trace drops", "metrics --once"]
+    os.environ["FLINK_LINEAGE_TRACE_SECRET"] = secret = "the benchmark's own secret"
+    with own_home() as home:
+        run(chain, 2 * WARM_UP, Tracing(0, "id", always=1, sink=home / "one"))
+        lines = [
+            line for file in (home / "one").iterdir() for line in file.read_text().splitlines()
+        ]
+        spans = [span for span in map(json.loads, lines) if "trace" in span]
+        columns = []
+        for count in 1_000, 1_000_000:
+            write_spans(path := home / f"{count}.jsonl", spans, count, secret)
+            first = command("trace list", path)
+            times = alternate(rounds(3), {each: partial(command, each, path) for each in questions})
+            columns.append([f"{first:.2f} s", *(spread(t, ".2f", " s") for t in times.values())])
+    names = ["the first command, which indexes", *(f"`{each}`" for each in questions)]
+    return Table(
+        ["command", "1,000 spans", "1,000,000 spans"], list(zip(names, *columns, strict=True))
+    )

@@ -1,40 +1,42 @@
 """An SQLite index over spans. It is only a cache: delete it, and it is built again."""
 
-import bisect
 import contextlib
 import hashlib
-import re
 import sqlite3
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-
-import msgspec
+from typing import Any
 
 from flink_lineage.analysis import span_sources
+from flink_lineage.analysis.span_lines import Unreadable, parse_line
 from flink_lineage.analysis.span_sources import Source, SourceError
 from flink_lineage.span_format.destinations import FOLDER, Topic
-from flink_lineage.span_format.records import COUNTS, SPAN, VERSION, Counts, Span
+from flink_lineage.span_format.records import Counts, Span
 from flink_lineage.store.database import transaction
 
 BUCKETS_MS = (0.01, 0.1, 0.3, 1, 3, 10, 30, 100, 300, 1_000, 10_000)
 
-_START = re.compile(rf'\{{ ?"({SPAN}|{COUNTS})": ?(\d{{1,9}})'.encode())
+_LAYOUT = 2
+_UNUSED_SECONDS = 7 * 86_400
+# A span's row is narrow, so that a million can be scanned in a blink.
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS sources (
     id INTEGER PRIMARY KEY, name TEXT UNIQUE, mark TEXT,
     position INTEGER DEFAULT 0, skipped INTEGER DEFAULT 0, repeats INTEGER DEFAULT 0);
 CREATE TABLE IF NOT EXISTS spans (
-    id TEXT UNIQUE, source INTEGER, trace TEXT, job TEXT, run TEXT, operator TEXT, name TEXT,
-    function TEXT, outcome TEXT, time REAL, took REAL, body BLOB);
-CREATE INDEX IF NOT EXISTS spans_of_trace ON spans (trace, time);
-CREATE INDEX IF NOT EXISTS spans_of_source ON spans (source);
+    row INTEGER PRIMARY KEY, trace TEXT, id TEXT, source INTEGER, site INTEGER, outcome TEXT,
+    time REAL, took REAL, emitted INTEGER, is_record INTEGER, UNIQUE (trace, id));
 CREATE INDEX IF NOT EXISTS spans_by_time ON spans (time);
+CREATE TABLE IF NOT EXISTS bodies (row INTEGER PRIMARY KEY, body BLOB);
 CREATE TABLE IF NOT EXISTS firings (
     pane TEXT, trace TEXT, source INTEGER, PRIMARY KEY (pane, trace)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS incomplete (
     trace TEXT, name TEXT, source INTEGER, PRIMARY KEY (trace, name)) WITHOUT ROWID;
 -- These hold no trace of a record's contents, and outlive the files that they came from.
-CREATE TABLE IF NOT EXISTS runs (run TEXT PRIMARY KEY, job TEXT, secret TEXT, time REAL);
+CREATE TABLE IF NOT EXISTS sites (
+    site INTEGER PRIMARY KEY, run TEXT, operator TEXT, job TEXT, name TEXT, function TEXT,
+    secret TEXT, latest REAL, relayed INTEGER, UNIQUE (run, operator));
 CREATE TABLE IF NOT EXISTS counts (
     run TEXT, operator TEXT, subtask INTEGER, attempt INTEGER, time REAL, body BLOB,
     PRIMARY KEY (run, operator, subtask, attempt));
@@ -43,24 +45,37 @@ CREATE TABLE IF NOT EXISTS latency (
     time REAL, trace TEXT, took REAL,  -- of the latest span
     PRIMARY KEY (job, operator, name, bucket));
 """
-_ADD_LATENCY = """
-INSERT INTO latency SELECT job, operator, name, bucket(took), count(*), sum(took), max(time), trace,
-took FROM spans WHERE rowid > ? AND took IS NOT NULL GROUP BY 1, 2, 3, 4
+_ADD_SITE = """
+INSERT INTO sites VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (run, operator)
+DO UPDATE SET latest = max(latest, excluded.latest), relayed = relayed AND excluded.relayed"""
+_ADD_LATENCY = f"""
+INSERT INTO latency SELECT job, operator, name, bucket, count, total, time, trace, took FROM (
+    SELECT site, CASE {" ".join(f"WHEN took <= {ms} THEN {n}" for n, ms in enumerate(BUCKETS_MS))}
+    ELSE {len(BUCKETS_MS)} END AS bucket, count(*) AS count, sum(took) AS total,
+    max(time) AS time, trace, took FROM spans WHERE row > ? AND took IS NOT NULL GROUP BY 1, 2
+) JOIN sites USING (site) WHERE true ORDER BY time
 ON CONFLICT DO UPDATE SET count = count + excluded.count, total = total + excluded.total,
 time = excluded.time, trace = excluded.trace, took = excluded.took"""
-
-decode_span = msgspec.json.Decoder(Span).decode
-decode_counts = msgspec.json.Decoder(Counts).decode
+# The copy that went to a log has no values.
+_KEEP_LONGER = """
+UPDATE bodies SET body = ?3 WHERE length(body) < length(?3)
+AND row = (SELECT row FROM spans WHERE trace = ?1 AND id = ?2)"""
 
 
 class SpanIndex:
     def __init__(self, database: sqlite3.Connection) -> None:
-        self.database = database
+        self._database = database
         self.skipped = 0
         """Lines that are torn, damaged, or in a newer format."""
 
+    def query(self, sql: str, *values: object) -> list[Any]:
+        return self._database.execute(sql, values).fetchall()
+
+    def column(self, sql: str, *values: object) -> list[Any]:
+        return [row[0] for row in self.query(sql, *values)]
+
     def update(self, locations: Sequence[Path | Topic], kafka: Mapping[str, str]) -> None:
-        with transaction(self.database), contextlib.ExitStack() as stack:
+        with transaction(self._database), contextlib.ExitStack() as stack:
             sources = {
                 source.name: source
                 for location in locations
@@ -70,92 +85,106 @@ class SpanIndex:
             for source in sources.values():
                 with contextlib.suppress(FileNotFoundError):  # rotated away
                     self._catch_up(source)
-            self.skipped += self._all("SELECT coalesce(sum(skipped), 0) FROM sources")[0][0]
-
-    def _all(self, sql: str, *values: object) -> list[sqlite3.Row]:
-        return self.database.execute(sql, values).fetchall()
+            self.skipped += sum(self.column("SELECT skipped FROM sources"))
 
     def _forget_all_but(self, sources: Mapping[str, Source]) -> None:
         """What is deleted or overwritten leaves the index too."""
-        known = "SELECT id, name, position, mark FROM sources"
-        for number, name, position, mark in self._all(known):
+        gone = []
+        for number, name, position, mark in self.query(
+            "SELECT id, name, position, mark FROM sources"
+        ):
             with contextlib.suppress(FileNotFoundError):
                 if name in sources and (not position or sources[name].mark(position) == mark):
                     continue
-            for table in "spans", "firings", "incomplete":
-                self._all(f"DELETE FROM {table} WHERE source = ?", number)
-            # A source that repeated those spans is now their only one, and is read again.
-            self._all("DELETE FROM sources WHERE id = ?", number)
-            self._all("UPDATE sources SET position = 0, skipped = 0 WHERE repeats")
+            gone.append(str(number))
+        if not gone:
+            return
+        among = f"({', '.join(gone)})"
+        self.query(
+            f"DELETE FROM bodies WHERE row IN (SELECT row FROM spans WHERE source IN {among})"
+        )
+        for table in "spans", "firings", "incomplete":
+            self.query(f"DELETE FROM {table} WHERE source IN {among}")
+        self.query(f"DELETE FROM sources WHERE id IN {among}")
+        # A source that repeated those spans is now their only one, and is read again.
+        self.query("UPDATE sources SET position = 0, skipped = 0 WHERE repeats")
 
     def _catch_up(self, source: Source) -> None:
-        self._all("INSERT OR IGNORE INTO sources (name) VALUES (?)", source.name)
-        known = "SELECT id, position FROM sources WHERE name = ?"
-        ((number, start),) = self._all(known, source.name)
+        self.query("INSERT OR IGNORE INTO sources (name) VALUES (?)", source.name)
+        ((number, start),) = self.query(
+            "SELECT id, position FROM sources WHERE name = ?", source.name
+        )
+        move = "UPDATE sources SET position = ?, mark = ?, skipped = skipped + ? WHERE id = ?"
         for lines, position in source.read(start):
             skipped = self._add(lines, number, source.only_spans)
             if position is None:
                 self.skipped += skipped
             else:
-                move = (
-                    "UPDATE sources SET position = ?, mark = ?, skipped = skipped + ? WHERE id = ?"
-                )
-                self._all(move, position, source.mark(position), skipped, number)
+                self.query(move, position, source.mark(position), skipped, number)
 
     def _add(self, lines: list[bytes], source: int, only_spans: bool) -> int:
         """Gives the number of lines that it could not read."""
-        spans, counts, skipped = [], [], 0
+        found, skipped = [], 0
         for line in lines:
-            if not (start := _START.search(line)):
-                skipped += only_spans and bool(line.strip())
-            elif int(start[2]) > VERSION:
+            try:
+                if parsed := parse_line(line):
+                    found.append(parsed)
+                else:
+                    skipped += only_spans and bool(line.strip())
+            except Unreadable:
                 skipped += 1
-            else:
-                body = line[start.start() :]
-                try:
-                    if start[1] == SPAN.encode():
-                        spans.append((decode_span(body), body))
-                    else:
-                        counts.append((decode_counts(body), body))
-                except (msgspec.DecodeError, UnicodeError):
-                    skipped += 1
-        self._add_spans(spans, source)
-        self._add_counts(counts, source)
-        runs = {place.run: place for place, _ in (*spans, *counts)}.values()
-        self.database.executemany(
-            "INSERT INTO runs VALUES (?, ?, ?, ?)"
-            " ON CONFLICT DO UPDATE SET time = max(time, excluded.time)",
-            [(place.run, place.job, place.secret, place.time) for place in runs],
-        )
+        sites = self._add_sites([place for place, _ in found])
+        self._add_spans([(s, body) for s, body in found if isinstance(s, Span)], sites, source)
+        self._add_counts([(c, body) for c, body in found if isinstance(c, Counts)], source)
         return skipped
 
-    def _add_spans(self, spans: list[tuple[Span, bytes]], source: int) -> None:
-        ((newest,),) = self._all("SELECT coalesce(max(rowid), 0) FROM spans")
-        added = self.database.executemany(
-            "INSERT OR IGNORE INTO spans VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            [
-                (
-                    *(s.id, source, s.trace, s.job, s.run, s.operator, s.name, s.function),
-                    *(s.outcome, s.time, s.took_ms, body),
-                )
-                for s, body in spans
-            ],
-        )
-        if 0 <= added.rowcount < len(spans):
-            self._all("UPDATE sources SET repeats = 1 WHERE id = ?", source)
-        self._all(_ADD_LATENCY, newest)
-        self.database.executemany(
+    def _add_sites(self, places: list[Span | Counts]) -> dict[tuple[str, str], int]:
+        places.sort(key=lambda place: place.time)
+        direct = {(p.run, p.operator) for p in places if not (type(p) is Span and p.relayed)}
+        sites = {}
+        for key, p in {(place.run, place.operator): place for place in places}.items():
+            self.query(
+                _ADD_SITE, *key, p.job, p.name, p.function, p.secret, p.time, key not in direct
+            )
+            (sites[key],) = self.column(
+                "SELECT site FROM sites WHERE (run, operator) = (?, ?)", *key
+            )
+        return sites
+
+    def _add_spans(
+        self, spans: list[tuple[Span, bytes]], sites: Mapping[tuple[str, str], int], source: int
+    ) -> None:
+        many = self._database.executemany
+        (newest,) = self.column("SELECT coalesce(max(row), 0) FROM spans")
+        rows = [
+            (
+                *(row, s.trace, s.id, source, sites[s.run, s.operator], s.outcome),
+                *(s.time, s.took_ms, s.emitted, s.trigger == "record"),
+            )
+            for row, (s, _) in enumerate(spans, newest + 1)
+        ]
+        added = many("INSERT OR IGNORE INTO spans VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+        bodies = [(row, body) for row, (_, body) in enumerate(spans, newest + 1)]
+        if has_repeats := 0 <= added.rowcount < len(spans):
+            new = set(self.column("SELECT row FROM spans WHERE row > ?", newest))
+            bodies = [(row, body) for row, body in bodies if row in new]
+        many("INSERT INTO bodies VALUES (?, ?)", bodies)
+        if has_repeats:
+            self.query("UPDATE sources SET repeats = 1 WHERE id = ?", source)
+            many(_KEEP_LONGER, [(s.trace, s.id, body) for s, body in spans])
+        self.query(_ADD_LATENCY, newest)
+        many(
             "INSERT OR IGNORE INTO firings VALUES (?, ?, ?)",
             [(pane, s.trace, source) for s, _ in spans if s.shared for pane in s.releases],
         )
 
     def _add_counts(self, counts: list[tuple[Counts, bytes]], source: int) -> None:
-        self.database.executemany(
+        self._database.executemany(
             "INSERT INTO counts VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE"
             " SET time = excluded.time, body = excluded.body WHERE excluded.time >= time",
             [(c.run, c.operator, c.subtask, c.attempt, c.time, body) for c, body in counts],
         )
-        self.database.executemany(
+        self._database.executemany(
             "INSERT OR IGNORE INTO incomplete VALUES (?, ?, ?)",
             [(trace, c.name, source) for c, _ in counts for trace in c.incomplete],
         )
@@ -167,13 +196,16 @@ def open_spans(
 ) -> Iterator[SpanIndex]:
     """The spans in `locations`, by default those in `home`, with their index up to date."""
     name = hashlib.sha256(repr(sorted(map(str, locations))).encode()).hexdigest()[:12]
-    path = home / "span-index" / f"{VERSION}-{name}.db"
+    path = home / "span-index" / f"{_LAYOUT}-{name}.db"
     try:
         for folder in home, path.parent, home / FOLDER:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        path.touch(0o600)
+        _delete_unused(path.parent)
         with contextlib.closing(sqlite3.connect(path, 600, isolation_level=None)) as database:
-            database.create_function("bucket", 1, lambda ms: bisect.bisect_left(BUCKETS_MS, ms))
-            database.executescript(f"PRAGMA cache_size = -200000; {_SCHEMA}")
+            database.executescript(
+                f"PRAGMA page_size = 16384; PRAGMA cache_size = -200000; {_SCHEMA}"
+            )
             index = SpanIndex(database)
             index.update(locations or [home / FOLDER], kafka or {})
             yield index
@@ -182,3 +214,11 @@ def open_spans(
         raise SourceError(
             f"cannot use the span index {path}: {reason}; it can be deleted"
         ) from None
+
+
+def _delete_unused(folder: Path) -> None:
+    """Each set of places has an index, which would otherwise keep their spans for ever."""
+    for path in folder.glob("*.db"):
+        with contextlib.suppress(FileNotFoundError):
+            if time.time() - path.stat().st_mtime > _UNUSED_SECONDS:
+                path.unlink()

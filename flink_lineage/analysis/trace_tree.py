@@ -29,13 +29,25 @@ def build_trees(spans: Iterable[Span]) -> list[Hop]:
     """One tree for each record that was first seen, and for each of its replays."""
     hops = [Hop(span) for span in sorted(spans, key=lambda span: (span.time, span.id))]
     linker, roots = _Linker(hops), []
+    above: dict[str, str] = {}
     for hop in hops:
-        if parent := linker.parent(hop):
+        if (parent := linker.parent(hop)) and _top(parent.span.id, above) != hop.span.id:
+            above[hop.span.id] = parent.span.id
             parent.next.append(hop)
             hop.wait_ms = max(hop.span.time - parent.span.time - (parent.span.took_ms or 0), 0)
         else:
             roots.append(hop)
     return roots
+
+
+def _top(span_id: str, above: dict[str, str]) -> str:
+    """Its root so far. A link from there would close a ring, and hide all of it."""
+    top = span_id
+    while top in above:
+        top = above[top]
+    if top != span_id:
+        above[span_id] = top
+    return top
 
 
 class _Linker:

@@ -1,57 +1,19 @@
-"""What the commands that read spans have in common, and how a trace is drawn."""
+"""How spans and traces are drawn."""
 
-import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import datetime, timezone
-from pathlib import Path
-from typing import Annotated
 
-import typer
-
-from flink_lineage import settings as setting_sources
-from flink_lineage.analysis.span_index import SpanIndex, open_spans
-from flink_lineage.analysis.span_sources import SourceError
+from flink_lineage.analysis.candidates import Match
+from flink_lineage.analysis.span_totals import OperatorTotals
 from flink_lineage.analysis.trace_tree import Hop
-from flink_lineage.analysis.traces import OperatorTotals, Trace, TraceNotFound
-from flink_lineage.cli.errors import CommandError
-from flink_lineage.cli.text import DATASET, FAINT, JOB, WARNING, Line, count, joined, printable
+from flink_lineage.analysis.traces import Trace
+from flink_lineage.cli.text import DATASET, FAINT, JOB, WARNING, Line, count, joined, section, table
 from flink_lineage.cli.text import span as text
-from flink_lineage.guard import say
-from flink_lineage.span_format.destinations import Topic, parse_location
 from flink_lineage.span_format.records import Output, Span
-from flink_lineage.span_format.secret import SecretError
 
-From = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--from",
-        metavar="PLACE",
-        help="A span file, a log, a folder of those, or kafka://HOST:PORT/TOPIC. Can be repeated.",
-        show_default="the local store",
-    ),
-]
-
+_LONGEST_LINE = 500
 _STYLES = {"dropped": "red", "late": "red", "raised": "bold red", "held": WARNING}
 _TRIGGERS = {"timer": "timer fired", "other_record": "on another record", "timeout": "timed out"}
-
-
-def locations(given: list[str] | None) -> list[Path | Topic]:
-    try:
-        return [parse_location(each) for each in given or ()]
-    except ValueError as error:
-        raise CommandError(f"--from {error}") from None
-
-
-@contextlib.contextmanager
-def reading_spans(given: list[str] | None) -> Iterator[SpanIndex]:
-    settings = setting_sources.load()
-    try:
-        with open_spans(settings.home, locations(given), settings.trace_kafka) as index:
-            if index.skipped:
-                say(f"skipped {count(index.skipped, 'line')}: torn, damaged or of a newer format")
-            yield index
-    except (SourceError, SecretError, TraceNotFound) as error:
-        raise CommandError(printable(str(error))) from None
 
 
 def milliseconds(length: float) -> str:
@@ -64,7 +26,7 @@ def clock(time_ms: float) -> str:
     try:
         time = datetime.fromtimestamp(time_ms / 1_000, timezone.utc)
     except (ValueError, OverflowError, OSError):  # a global window's end, say
-        return f"{time_ms:.0f}"
+        return str(time_ms)
     return f"{time:%Y-%m-%d %H:%M:%S.%f}"[:-3] + "Z"
 
 
@@ -82,6 +44,20 @@ def outcome(span: Span) -> Line:
     elif span.outcome == "emitted":
         said += f" {span.change or span.emitted}"
     return text(said, _STYLES.get(span.outcome))
+
+
+def draw_matches(matches: Mapping[str, list[Match]]) -> list[Line]:
+    rows = (
+        [
+            text(trace[:12]),
+            text(each.key, "bold"),
+            text(each.number),
+            text(each.line[:_LONGEST_LINE]),
+        ]
+        for trace, found in matches.items()
+        for each in found
+    )
+    return section("Records", table(rows, ["trace", "key", "line", "text"], right={2}))
 
 
 def draw_trace(trace: Trace) -> list[Line]:
@@ -130,7 +106,9 @@ def _summary(hop: Hop) -> Line:
     facts = [
         None if hop.wait_ms is None else f"+{milliseconds(hop.wait_ms)}",
         None if span.took_ms is None else f"took {milliseconds(span.took_ms)}",
-        f"subtask {span.subtask}",
+        f"record {span.number:,} of subtask {span.subtask}"
+        if span.number
+        else f"subtask {span.subtask}",
     ]
     replay = text(f"attempt {span.attempt + 1}" if span.attempt else None, WARNING)
     result = joined([text(trigger), outcome(span)], ", ")
@@ -139,7 +117,7 @@ def _summary(hop: Hop) -> Line:
 
 def _details(hop: Hop, parent: Hop | None) -> Iterator[Line]:
     span = hop.span
-    if span.input and (not parent or (span.input.value and hop.inferred)):
+    if span.input and (not parent or span.error or (span.input.value and hop.inferred)):
         shape = span.input.value or f"{span.input.type}({', '.join(span.input.fields)})"
         yield text(f"in: {shape.removesuffix('()')}", FAINT)
     yield from filter(None, (_output(output, span, parent) for output in span.outputs))

@@ -14,7 +14,7 @@ from prometheus_client.samples import Exemplar
 from prometheus_client.utils import floatToGoString
 
 from flink_lineage.analysis.span_index import BUCKETS_MS, SpanIndex
-from flink_lineage.analysis.traces import exact_totals
+from flink_lineage.analysis.span_totals import exact_totals
 from flink_lineage.store.records import RunRecord
 from flink_lineage.store.snapshot import Snapshot
 
@@ -33,7 +33,10 @@ _COUNTERS = {
     "late": ("records_late", "Records that came too late for their window."),
     "failed": ("records_failed", "Calls that raised."),
     "spans_cut": ("spans_cut", "Spans that the budget left out."),
-    "spans_lost": ("spans_lost", "Spans that a slow or failing sink did not take."),
+    "spans_lost": (
+        "spans_lost",
+        "Spans that went to the log, since their sink was slow or failed.",
+    ),
 }
 
 
@@ -66,7 +69,7 @@ def _latency(index: SpanIndex) -> Metric:
     )
     counts: dict[tuple[str, str, str], dict[int, tuple[int, float, Exemplar]]] = defaultdict(dict)
     query = "SELECT job, name, operator, bucket, count, total, time, trace, took FROM latency"
-    for *operator, bucket, count, total, time, trace, took in index.database.execute(
+    for *operator, bucket, count, total, time, trace, took in index.query(
         f"{query} ORDER BY time DESC"
     ):
         exemplar = Exemplar({"trace_id": trace[:64]}, took / 1_000, time / 1_000)

@@ -3,7 +3,6 @@
 import datetime
 import decimal
 import enum
-import hashlib
 import hmac
 import numbers
 import uuid
@@ -16,8 +15,6 @@ except ImportError:
 
 JOINER = "+"
 """Between the parts of a composite key, in its name and in its text."""
-
-_SEALED_BLOCK, _LONGEST_SEALED, _PADDING = 32, 256, b"\xff"  # no UTF-8 has that byte
 
 Path = tuple[str | int, ...]
 
@@ -90,29 +87,8 @@ def trace_id(secret: bytes, key: str) -> str:
     return keyed_hash(secret, "trace", key)
 
 
-def seal(secret: bytes, key: str) -> str | None:
-    """The key, padded and encrypted. Its trace id serves as nonce and as proof, as in SIV."""
-    plain = key.encode(errors="surrogatepass")
-    if len(plain) > _LONGEST_SEALED:
-        return None
-    padded = plain + _PADDING * (-len(plain) % _SEALED_BLOCK)
-    return _with_stream(secret, trace_id(secret, key), padded).hex()
-
-
-def unseal(secret: bytes, trace: str, sealed: str) -> str | None:
-    """None for another secret, or where it is damaged."""
-    try:
-        padded = _with_stream(secret, trace, bytes.fromhex(sealed))
-        key = padded.rstrip(_PADDING).decode(errors="surrogatepass")
-    except ValueError:
-        return None
-    return key if trace_id(secret, key) == trace else None
-
-
-def _with_stream(secret: bytes, trace: str, text: bytes) -> bytes:
-    seed = hmac.digest(secret, f"seal:{trace}".encode(), "sha256")
-    stream = hashlib.shake_256(seed).digest(len(text))
-    return bytes(a ^ b for a, b in zip(text, stream, strict=True))
+def text_digest(secret: bytes, text: str) -> str:
+    return keyed_hash(secret, "text", text.rstrip("\r\n"))
 
 
 def secret_id(secret: bytes) -> str:

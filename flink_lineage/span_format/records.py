@@ -94,8 +94,8 @@ class Span(Place):
     outputs: tuple[Output, ...] = ()
     """The first few."""
     error: Error | None = None
-    sealed_key: str | None = None
-    """The key of a record that raised, which only the secret opens."""
+    text_digest: str | None = None
+    """Of a text that raised: a keyed hash, by which it is found in the input even without a key."""
     number: int | None = None
     """Of a record that raised: it was the subtask's nth in this attempt."""
     held_in: tuple[str, ...] = ()
@@ -133,6 +133,8 @@ TOTALS = tuple(field.name for field in fields(Totals))
 class Counts(Totals, Place):
     """Exact totals since the attempt began, over all records, sampled or not."""
 
+    key: tuple[str, ...] = ()
+    """The names by which the key is read."""
     keyless: bool = False
     """No record in this worker has had a key yet."""
     rate: float | None = None

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from time import perf_counter
 from typing import Any
 
-from flink_lineage.guard import say
+from flink_lineage.guard import warn_once
 from flink_lineage.span_format.records import Outcome, Trigger
 from flink_lineage.tracing.key_readers import split
 from flink_lineage.tracing.ledger import now_ms
@@ -214,14 +214,15 @@ class Call:
             if not self.own and (dying or probe.admits(key)):
                 self._open_unsampled(key)
             if self.own:
-                self.own.details |= probe.describe_failure(error, self.own.key)
+                self.own.details |= probe.describe_failure(error, self.record)
                 is_latest = self.record is not NO_RECORD and probe.site.operator["kind"] != "async"
                 if is_latest and probe.ledger.records_in:
                     self.own.details["number"] = probe.ledger.records_in
             self.finish("raised", dying=dying)
             if self.own and dying:
                 name, trace = probe.site.operator["name"], self.own.trace[:12]
-                say(f"{name} raised; for the record, see `flink-lineage trace show {trace}`")
+                command = f"flink-lineage trace show {trace}"
+                warn_once(f"{name} raised; `{command}` says more", cause=probe.plan.run)
             # The spans that led here are still open, and their functions will never resume.
             hop = probe.upstream.hop
             while hop:
@@ -231,7 +232,7 @@ class Call:
     def _open_unsampled(self, key: str | None) -> None:
         parent = self.probe.upstream.hop
         trace = self.probe.trace_of(key) if key else parent.trace if parent else new_id()
-        self.own = self._hops[new_id()] = Hop(self, key or (parent and parent.key), trace, parent)
+        self.own = self._hops[new_id()] = Hop(self, key, trace, parent)
         if self.record is not NO_RECORD:
             with self.probe.guard():
                 self.own.take(self.record)

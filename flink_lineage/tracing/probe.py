@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from pyflink.datastream import OutputTag
 
 from flink_lineage.guard import guarded
-from flink_lineage.span_format.keys import seal, secret_id, trace_id
+from flink_lineage.span_format.keys import secret_id, text_digest, trace_id
 from flink_lineage.span_format.records import SPAN, VERSION
 from flink_lineage.tracing.ledger import Budget, Ledger
 from flink_lineage.tracing.lines import Json, opening, span_line, with_flag
@@ -22,7 +22,7 @@ from flink_lineage.tracing.sampler import Sampler
 from flink_lineage.tracing.snapshots import Describer
 from flink_lineage.tracing.writer import Writer
 
-_EARLY_RECORDS, _MOST_NAMED = 100_000, 50
+_EARLY_RECORDS, _MOST_NAMED, _LONGEST_HASHED = 100_000, 50, 1_000_000
 
 # Our own generator: the user may have seeded the shared one, or rely on its sequence.
 _random = random.Random()
@@ -102,16 +102,15 @@ class Probe:
 
     def _about_counts(self) -> Json:
         """The place, and what tells a reader why a key has no trace."""
-        if not self.sampler.has_met_key:
-            return self._place | {"keyless": True}
-        return self._place | self._sample
+        return self._place | self._sample | ({} if self.sampler.has_met_key else {"keyless": True})
 
     @functools.cached_property
     def _sample(self) -> Json:
-        if len(self.plan.always) > _MOST_NAMED:
-            return {}
-        named = sorted(map(self.trace_of, self.plan.always))
-        return {"rate": self.plan.rate} | ({"always": named} if named else {})
+        plan = self.plan
+        told: Json = {"key": list(map(str, plan.key))} if isinstance(plan.key, tuple) else {}
+        if len(plan.always) <= _MOST_NAMED:
+            told |= {"rate": plan.rate, "always": sorted(map(self.trace_of, plan.always))}
+        return {name: value for name, value in told.items() if value != []}
 
     def _end_bundle(self) -> None:
         """A busy job's bundles are all full, so one of another size may be its last."""
@@ -153,18 +152,19 @@ class Probe:
             self.ledger.timed_calls += 1
             self.ledger.timed_micros += span["took_ms"] * 1_000
         if self._writer:
-            put = self._writer.put_last if dying else self._writer.put
-            put(line, self.ledger, span["trace"])
+            self._writer.put(line, self.ledger, span["trace"], dying=dying)
+            if dying:
+                self._writer.end_bundle(is_odd=True)
         if not self.site.side_output:
             return None
         parcel = Parcel(self.site.side_output, with_flag(line, "relayed"))
         return parcel.as_side_output() if self.site.tail else parcel
 
-    def describe_failure(self, error: Exception, key: str | None) -> Json:
+    def describe_failure(self, error: Exception, record: Any) -> Json:
         """What a `raised` span has beyond the others."""
         details: Json = {"outcome": "raised", "error": self._describe_error(error)}
-        if key and self.plan.key is not None and (sealed := seal(self.plan.secret, key)):
-            details["sealed_key"] = sealed
+        if type(record) is str and len(record) <= _LONGEST_HASHED:
+            details["text_digest"] = text_digest(self.plan.secret, record)
         return details
 
     def _describe_error(self, error: Exception) -> Json:

@@ -3,18 +3,21 @@
 import contextlib
 import logging
 import os
+import select
+import threading
 import time
 import uuid
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
-from flink_lineage.kafka_client import client_arguments
+from flink_lineage.kafka_client import TIMEOUT_MS, client_arguments
 from flink_lineage.span_format.destinations import Topic
+
+THREAD = "flink-lineage-spans"
 
 _PREFIX, _SUFFIX = "spans-", ".jsonl"
 _LARGEST_FILE = 16 * 2**20
-_KAFKA_TIMEOUT_MS = 5_000
 
 
 class Sink(Protocol):
@@ -27,17 +30,22 @@ class Sink(Protocol):
 
 
 def log_writer(*, in_jvm: bool) -> Callable[[str], object]:
-    """Flink copies a worker process's logging into the TaskManager's log, from a queue."""
-    if in_jvm:  # nothing collects logging there, and our thread must not call Java
-        return _to_stderr
+    """Flink copies a worker's logging into the TaskManager's log."""
     logger = logging.getLogger("flink_lineage.spans")
     logger.setLevel(logging.INFO)
-    return logger.info
+    if not in_jvm:
+        return logger.info
 
+    def log(line: str) -> None:
+        if threading.current_thread().name != THREAD:
+            logger.info(line)
+            return
+        # Logging calls Java, which our thread must not. Nobody reads an embedded JVM's stderr.
+        with contextlib.suppress(OSError):
+            if select.select([], [2], [], 0)[1]:
+                os.write(2, f"{line}\n".encode())
 
-def _to_stderr(line: str) -> None:
-    with contextlib.suppress(OSError):
-        os.write(2, f"{line}\n".encode())
+    return log
 
 
 class Files:
@@ -93,7 +101,7 @@ class Kafka:
             self._producer = self._producer or self._connect()
             self._producer.partitions_for(self._topic)
             sent = [self._producer.send(self._topic, line.encode()) for line in lines]
-            self._producer.flush(timeout=3 * _KAFKA_TIMEOUT_MS / 1_000)
+            self._producer.flush(timeout=3 * TIMEOUT_MS / 1_000)
         except Exception:
             self.close()  # it would otherwise keep what it could not send, without limit
             raise
@@ -104,9 +112,9 @@ class Kafka:
 
         producer = KafkaProducer(
             **client_arguments(self._properties),
-            max_block_ms=_KAFKA_TIMEOUT_MS,
-            request_timeout_ms=_KAFKA_TIMEOUT_MS,
-            delivery_timeout_ms=2 * _KAFKA_TIMEOUT_MS,
+            max_block_ms=TIMEOUT_MS,
+            request_timeout_ms=TIMEOUT_MS,
+            delivery_timeout_ms=2 * TIMEOUT_MS,
         )
         producer._unregister_cleanup()  # its exit hook would hold up the worker
         return producer

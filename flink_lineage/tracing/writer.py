@@ -6,6 +6,7 @@ is in doubt, and not only once the sink has refused it. Readers count a span onc
 """
 
 import atexit
+import functools
 import threading
 import time
 from collections.abc import Hashable, Iterable
@@ -59,18 +60,14 @@ class Writer:
         self._ended = False
         self._wake = threading.Event()
         self._next_report = time.monotonic() + 1
-        self._thread = threading.Thread(target=self._run, name="flink-lineage-spans", daemon=True)
+        self._thread = threading.Thread(target=self._run, name=sinks.THREAD, daemon=True)
 
-    def put(self, text: str, ledger: Ledger, trace: str | None) -> None:
+    def put(self, text: str, ledger: Ledger, trace: str | None, *, dying: bool = False) -> None:
+        """A dying task may take its worker along, so its spans go to the log in any case."""
         if self._destination == LOG:
             self._log(text)
-
-    def put_last(self, text: str, ledger: Ledger, trace: str) -> None:
-        """For a task that is about to die, and may take the worker with it."""
-        self.put(text, ledger, trace)
-        if self._destination != LOG:
+        elif dying:
             self._copy_to_log(text)
-        self.end_bundle(is_odd=True)
 
     def end_bundle(self, *, is_odd: bool, is_early: bool = False) -> None:
         """Any bundle may be the job's last, but to log counts for each would cost too much."""
@@ -126,10 +123,12 @@ class _QueuedWriter(Writer):
         self._bytes = 0
         self._trusted_until = 0.0
         self._has_failed = False
+        # In the JVM, sys.stderr calls Java too.
+        self._warn = functools.cache(self._log) if in_jvm else warn_once
         self._queue_lock = threading.Lock()
         atexit.register(self._exit)
 
-    def put(self, text: str, ledger: Ledger, trace: str | None) -> None:
+    def put(self, text: str, ledger: Ledger, trace: str | None, *, dying: bool = False) -> None:
         line = _Line(text, ledger, trace)
         with self._queue_lock:
             if has_room := self._bytes < _MOST_WAITING_BYTES:
@@ -137,6 +136,8 @@ class _QueuedWriter(Writer):
                 self._bytes += len(text)
         if not has_room:
             self._give_up([line], "it is too slow")
+        elif dying or not self._keeps_up():
+            self._copy_waiting()
 
     def end_bundle(self, *, is_odd: bool, is_early: bool = False) -> None:
         super().end_bundle(is_odd=is_odd)
@@ -202,7 +203,7 @@ class _QueuedWriter(Writer):
 
     def _give_up(self, lines: list[_Line], reason: str) -> None:
         """The sink's readers will miss these, which its next counts tell them."""
-        warn_once(f"{self._destination} does not take spans ({reason}); they go to Flink's log")
+        self._warn(f"{self._destination} does not take spans ({reason}); they go to Flink's log")
         self._copy(lines)
         for line in lines:
             if line.trace:

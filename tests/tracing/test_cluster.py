@@ -4,6 +4,7 @@ import contextlib
 import json
 import re
 import shutil
+import socket
 import sys
 import sysconfig
 from pathlib import Path
@@ -36,12 +37,22 @@ JOB = """
     env.execute_async("orders")
     time.sleep(8)  # for a few heartbeats
 """
+DEAD_SINK_JOB = """
+    import flink_lineage
+    from pyflink.datastream import StreamExecutionEnvironment
+
+    tracing = flink_lineage.Tracing(1, "id", sink="kafka://127.0.0.1:PORT/spans")
+    env = StreamExecutionEnvironment.get_execution_environment()
+    flink_lineage.wrap(env, tracing=tracing)
+    env.from_collection([{"id": number} for number in range(50)]).map(dict)
+    env.execute("unheard")
+"""
 SHORT_JOB = """
     import flink_lineage
     from pyflink.datastream import StreamExecutionEnvironment
 
     env = flink_lineage.wrap(StreamExecutionEnvironment.get_execution_environment())
-    env.from_collection([1, 2, 3, 4]).filter(lambda number: number % 2)
+    env.from_collection(range(3_000)).filter(lambda number: number % 2)
     env.execute("short")
 """
 PUSH_REPORTER = "org.apache.flink.metrics.prometheus.PrometheusPushGatewayReporterFactory"
@@ -142,10 +153,15 @@ def test_logs_and_both_kinds_of_metrics(tmp_path):
             for metric in re.findall(r"flink_lineage_\w+", rule["query"]):
                 assert prometheus.ask("query", metric)["result"], metric
 
-        # A worker process that ends with its job has written everything by then.
+        # These end on a full bundle, and before their sink has answered.
         cluster.submit("-py", write_script(tmp_path / "short.py", SHORT_JOB))
-        drops = command("trace", "drops", "--job", "short", "--from", log).stdout
-        assert re.search(r"Filter .* 50.0% +4 +2 +2", drops), drops
+        drops = command("trace", "drops", "--job", "short", "--from", cluster.address).stdout
+        assert re.search(r"Filter .* 50.0% +3,000 +1,500 +1,500", drops), drops
+        with socket.create_server(("127.0.0.1", 0)) as silent:
+            job = DEAD_SINK_JOB.replace("PORT", str(silent.getsockname()[1]))
+            cluster.submit("-py", write_script(tmp_path / "unheard.py", job))
+        listed = command("trace", "list", "--job", "unheard", "--limit", 0, "--from", log).stdout
+        assert listed.count("emitted") == 50
     assert "internal error" not in log.read_text()
 
 

@@ -90,6 +90,26 @@ def test_a_json_string_has_the_key_that_parsing_gives():
         assert reader.key(text) == reader.key(parsed), text
 
 
+@pytest.mark.parametrize("key", ["id", "a/b", ["id", "a"], "a.id", "id+a"])
+def test_a_verdict_depends_on_no_earlier_record(key):
+    """Records are changed in place and texts are damaged, while one sampler remembers."""
+    generator, remembering, sample = random.Random(2), sampler(key, 0.5), Sample(0.5)
+    values = [0, 1, 7, 70, -7, 7.0, 10**18, True, "", "7", "07", "a", "é", '"', None, {"id": 7}]
+    names, record, row = ["id", "a", "a/b"], {}, Row(id=0, a=0, b=0)
+    for _ in range(3_000):
+        record[generator.choice(names)] = row[generator.randrange(3)] = generator.choice(values)
+        record.pop(generator.choice(names * 2 + [""] * 9), None)
+        row.set_field_names(generator.sample(names, 3))
+        text = json.dumps(record, ensure_ascii=generator.random() < 0.5).replace("/", "\\/")
+        assert remembering.key(text) == remembering.key(record), text
+        assert remembering.key(row) == remembering.key(row.as_dict()), row
+        at = generator.randrange(len(text))
+        torn = text[:at] + generator.choice(['"', "{", "\\", "1", ""]) + text[at + 1 :]
+        for each in record, text, torn, text, row:
+            read = remembering.key(each)
+            assert remembering.choose(each) == (read and (read if sample.has(read) else PASSED))
+
+
 @pytest.mark.parametrize(
     "keys",
     [

@@ -1,8 +1,9 @@
 import json
+import logging
 import random
 
 import pytest
-from pyflink.common import Duration, Row, Types, WatermarkStrategy
+from pyflink.common import Duration, Row, Time, Types, WatermarkStrategy
 from pyflink.datastream import MapFunction
 from pyflink.datastream.connectors.file_system import FileSource, StreamFormat
 from pyflink.datastream.state import ValueStateDescriptor
@@ -16,6 +17,7 @@ from flink_lineage.span_format.destinations import Topic
 from tests.support import jars
 from tests.support import postgres as database
 from tests.support.flink import ended_runs, eventually, stream_env
+from tests.support.processes import command
 from tests.tracing.support import (
     by_value,
     discard,
@@ -61,6 +63,30 @@ def test_spans_leave_a_fused_chain_and_only_as_spans(mode):
     }
 
 
+def test_spans_that_no_side_output_can_carry_go_to_the_log(caplog, capsys):
+    import pyflink.datastream as api
+
+    class LookUp(api.AsyncFunction):
+        async def async_invoke(self, record):
+            return [record]
+
+    env = flink_lineage.wrap(stream_env(), tracing=Tracing(1, "id", sink="none"))
+    looked_up = api.AsyncDataStream.unordered_wait(
+        env.from_collection([{"id": 0}]), LookUp(), Time.seconds(9)
+    )
+    divided = looked_up.name("look up").rebalance().map(lambda r: 1 / r["id"]).name("divide")
+    discard(flink_lineage.spans(looked_up).union(flink_lineage.spans(divided)))
+    logging.getLogger("flink_lineage.spans").addHandler(caplog.handler)  # PyFlink clears the root's
+    with pytest.raises(Exception, match="ZeroDivisionError"):
+        env.execute()
+    logging.getLogger("flink_lineage.spans").removeHandler(caplog.handler)
+    spans = [json.loads(each) for each in caplog.messages if '"outcome"' in each]
+    assert {(each["name"], each["outcome"]) for each in spans} == {
+        *(("look up", "emitted"), ("divide", "raised"))
+    }
+    assert "its spans go to the TaskManagers' logs" in capsys.readouterr().err
+
+
 def test_spans_reach_kafka_and_postgresql_through_flinks_own_sinks(home, kafka, postgres):
     topic = kafka.topic("spans")
     postgres.sql("CREATE TABLE spans (id TEXT, body TEXT)")
@@ -89,6 +115,8 @@ def test_spans_reach_kafka_and_postgresql_through_flinks_own_sinks(home, kafka, 
         ["odd emitted"],
         ["odd dropped"],
     ]
+    told = command("trace", "list", "--from", in_kafka).stderr
+    assert "a side output has no spans of records that raised" in told
     odd_totals = totals(home, in_kafka)["odd"]
     assert (odd_totals.lost_share, odd_totals.exact) == (0.5, False)
     query = "SELECT body::jsonb ->> 'name', count(*) FROM spans GROUP BY 1"

@@ -12,9 +12,9 @@ from prometheus_client.registry import Collector
 from flink_lineage import settings as setting_sources
 from flink_lineage.analysis.span_index import open_spans
 from flink_lineage.analysis.span_sources import SourceError
-from flink_lineage.cli import tracing
 from flink_lineage.cli.asking import print_json
 from flink_lineage.cli.errors import CommandError
+from flink_lineage.cli.span_places import LastingPlaces, locations, reading_spans
 from flink_lineage.export.prometheus import lineage_metrics, span_metrics
 from flink_lineage.guard import say, warn_once
 from flink_lineage.store.database import StoreError
@@ -28,7 +28,7 @@ class _Readings(Collector):
     """Reads afresh at each scrape. A part that cannot be read does not hide the other."""
 
     def __init__(self, places: list[str] | None) -> None:
-        self._settings, self._locations = setting_sources.load(), tracing.locations(places)
+        self._settings, self._locations = setting_sources.load(), locations(places)
         self._one_at_a_time = threading.Lock()
 
     def spans(self) -> list[Metric]:
@@ -60,14 +60,15 @@ class _Readings(Collector):
 def metrics(
     port: Annotated[int, typer.Option(min=0, max=65_535, help="0 takes a free one.")] = 9464,
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
-    places: tracing.From = None,
+    places: LastingPlaces = None,
     once: Annotated[bool, typer.Option("--once", help="Print them, and do not serve.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="The same, as JSON.")] = False,
 ) -> None:
     """Serve operator counts, latency, run states and losses to Prometheus."""
-    with tracing.reading_spans(places):  # a wrong place is told now, and the first scrape is quick
-        registry = CollectorRegistry()
-        registry.register(_Readings(places))
+    registry = CollectorRegistry()
+    registry.register(_Readings(places))
+    with reading_spans(places):
+        pass  # a wrong place is told now, and the first scrape is quick
     if as_json:
         print_json([sample for metric in registry.collect() for sample in metric.samples])
     elif once:

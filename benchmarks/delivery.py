@@ -15,11 +15,12 @@ from tests.support.processes import write_script
 COMMAND = [sys.executable, "-m", "flink_lineage"]
 JOBS = """
     import sys, flink_lineage
+    from pyflink.common import Types
     from pyflink.datastream import StreamExecutionEnvironment
 
     env = flink_lineage.wrap(StreamExecutionEnvironment.get_execution_environment())
     for number in range(int(sys.argv[1])):
-        env.from_sequence(1, 2).print()
+        env.from_collection([1], Types.INT()).print()
         env.execute_async(f"job-{number}")
 """
 

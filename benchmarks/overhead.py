@@ -119,7 +119,8 @@ def _dry_environment() -> Iterator[object]:
 
 def capture() -> Table:
     """From the executor's call to the finished START event."""
-    from pyflink.common import Types
+    from pyflink.common import Types, WatermarkStrategy
+    from pyflink.datastream.connectors.number_seq import NumberSequenceSource
 
     import flink_lineage
     from flink_lineage.flink.tap import Tap
@@ -141,7 +142,9 @@ def capture() -> Table:
 
     def pairs(env, size: int) -> None:
         for number in range(size // 2):
-            flink_lineage.declare(env.from_sequence(1, 2).print(), outputs=f"s3://lake/{number}")
+            source = NumberSequenceSource(1, 2)
+            sink = env.from_source(source, WatermarkStrategy.no_watermarks(), "in").print()
+            flink_lineage.declare(sink, outputs=f"s3://lake/{number}")
 
     shapes = {
         "Python functions, fused in tens": functools.partial(chain, fused=10),

@@ -5,17 +5,24 @@ thread's class loader, and Flink's planner keeps a thread-local there. If a thre
 the user's connection, the user's next call would open another, and the job would fail.
 """
 
+import contextlib
 import functools
 import io
+import re
 import socket
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
+from py4j import protocol
 from py4j.java_gateway import GatewayClient
 from pyflink.java_gateway import get_gateway
 
 _T = TypeVar("_T")
+
+_OBJECT_ID = re.compile(r"o\d+")
+_RELEASE = protocol.MEMORY_COMMAND_NAME + protocol.MEMORY_DEL_SUBCOMMAND_NAME
+_RELEASED_AT_ONCE = 1_000  # so that the answers fit in the socket's buffer
 
 
 class _PromptReader(socket.SocketIO):
@@ -37,10 +44,30 @@ class _Client(GatewayClient):  # type: ignore[misc]
         )
         self.converters = theirs.converters
         self._theirs = theirs
+        self._postponed = threading.local()
 
     def garbage_collect_object(self, target_id: str) -> None:
-        if self._theirs.is_connected:
+        unused = getattr(self._postponed, "ids", None)
+        if unused is not None and _OBJECT_ID.fullmatch(target_id):
+            unused.append(target_id)
+        elif self._theirs.is_connected:
             super().garbage_collect_object(target_id)
+
+    @contextlib.contextmanager
+    def releasing_together(self) -> Iterator[None]:
+        """py4j releases each Java object by a round trip of its own: nearly half of all."""
+        self._postponed.ids = unused = []
+        try:
+            yield
+        finally:
+            self._postponed.ids = None
+            connection = self._get_connection()
+            for start in range(0, len(unused), _RELEASED_AT_ONCE):
+                ids = unused[start : start + _RELEASED_AT_ONCE]
+                connection.socket.sendall("".join(f"{_RELEASE}{id}\ne\n" for id in ids).encode())
+                for _ in ids:
+                    connection.stream.readline()
+            self._give_back_connection(connection)
 
     def _create_connection(self) -> Any:
         connection = super()._create_connection()
@@ -62,7 +89,7 @@ def once(make: Callable[[], _T]) -> Callable[[], _T]:
 
 
 @once
-def own_client() -> GatewayClient:
+def own_client() -> _Client:
     theirs = get_gateway()._gateway_client
     ours = _Client(theirs)
     # The garbage collector can release the user's objects from a thread of ours too.

@@ -24,6 +24,7 @@ class Ends:
         self._graph = graph
         self._tables = tables
         self._key = functools.cache(self._find_key)
+        self._connector = functools.cache(self._find_connector)
         self._inputs: dict[int, list[int]] = defaultdict(list)
         self._outputs: dict[int, list[int]] = defaultdict(list)
         for link in links:
@@ -56,10 +57,9 @@ class Ends:
         return found
 
     def _find_key(self, node_id: int) -> Hashable:
-        node = self.nodes[node_id]
-        j_factory = self._graph.factory(node_id) if node.role == "sink" else None
-        if j_factory and simple_class_name(j_factory) == "SinkWriterOperatorFactory":
-            return call_sites.sink_key(self._connector(node))
+        is_writer = self._graph.factory_class(node_id) == "SinkWriterOperatorFactory"
+        if is_writer and self.nodes[node_id].role == "sink":
+            return call_sites.sink_key(self._connector(node_id))
         return node_id
 
     def _change(self, node_id: int, **changes: Any) -> None:
@@ -69,14 +69,14 @@ class Ends:
     def _is_in_sink(node: Node) -> bool:
         return node.role in {"sink", "plumbing"}
 
-    def _connector(self, node: Node) -> Java:
-        return stream_connectors.connector_object(self._graph.factory(node.id))
+    def _find_connector(self, node_id: int) -> Java:
+        return stream_connectors.connector_object(self._graph.factory(node_id))
 
     def _with_report(self, endpoint: Endpoint, node: Node) -> Endpoint:
         if endpoint.connector in stream_connectors.NAMED_BY_OPTIONS or node.role is None:
             return endpoint
         return replace(
-            endpoint, reported=stream_connectors.reported_datasets(self._connector(node))
+            endpoint, reported=stream_connectors.reported_datasets(self._connector(node.id))
         )
 
     def _describe_table_read(self, node: Node, reads: tuple[Endpoint, ...]) -> None:
@@ -95,7 +95,7 @@ class Ends:
             yield from self._all_above(above)
 
     def _describe_stream_source(self, node: Node) -> None:
-        j_source = self._connector(node)
+        j_source = self._connector(node.id)
         if endpoints := list(stream_connectors.endpoints(j_source)):
             fields = stream_types.source_fields(j_source, self._graph.node(node.id))
             self._change(node.id, reads=tuple(replace(e, fields=fields) for e in endpoints))
@@ -106,7 +106,7 @@ class Ends:
         if targets := [part.write.target for part in self._tables.parts if part.key == key]:
             self._describe_table_sink(self.nodes[node.id], self._with_report(targets[0], node))
         else:
-            endpoints = stream_connectors.endpoints(self._connector(node))
+            endpoints = stream_connectors.endpoints(self._connector(node.id))
             self._change(node.id, writes=tuple(self._with_fields(e, node) for e in endpoints))
 
     def _describe_table_sink(self, last: Node, target: Endpoint) -> None:
@@ -127,7 +127,7 @@ class Ends:
         # Bulk formats take their rows through a converter, which drops the names.
         while not (fields := self._input_fields(node)) and len(self._inputs[node.id]) == 1:
             node = self.nodes[self._inputs[node.id][0]]
-            if node.steps or "RowRowMapper" not in simple_class_name(self._connector(node)):
+            if node.steps or "RowRowMapper" not in simple_class_name(self._connector(node.id)):
                 break
         if endpoint.connector == "kafka" and "topic" not in endpoint.options and len(fields) == 2:
             fields = fields[1].fields  # PyFlink pairs each record with its topic

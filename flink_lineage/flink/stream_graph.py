@@ -6,6 +6,8 @@ import graphlib
 from collections import defaultdict
 from dataclasses import replace
 
+from py4j.java_gateway import get_method
+
 from flink_lineage.flink import bulk, call_sites, handles
 from flink_lineage.flink.bulk import Many
 from flink_lineage.flink.handles import OBJECT
@@ -48,7 +50,7 @@ def forget_chaining(j_graph: Java) -> None:
     and fail to read it back, since it does so without the user's jars.
     """
     if (j_cache := read_field(j_graph, "nodeToHeadOperatorCache")) is not None:
-        j_cache.clear()
+        get_method(j_cache, "clear")()  # Python's own would take a round trip for each entry
 
 
 class StreamGraph:
@@ -58,12 +60,16 @@ class StreamGraph:
         self._ids: list[int] = self._nodes.read("getId")
         self._factories = self._nodes.get("getOperatorFactory")
         self._factory_classes: list[str] = self._factories.read("getClass.getName")
+        self._places = {node_id: index for index, node_id in enumerate(self._ids)}
 
     def factory(self, node_id: int) -> Java:
-        return self.node(node_id).getOperatorFactory()
+        return self._factories.objects.get(self._places[node_id])
+
+    def factory_class(self, node_id: int) -> str:
+        return self._factory_classes[self._places[node_id]].rpartition(".")[2]
 
     def node(self, node_id: int) -> Java:
-        return self._j_graph.getStreamNode(node_id)
+        return self._nodes.objects.get(self._places[node_id])
 
     def read(self) -> tuple[list[Node], list[Link]]:
         """The nodes, each after its inputs, and the links."""
@@ -109,8 +115,8 @@ class StreamGraph:
     def _roles(self) -> dict[int, str]:
         roles = dict.fromkeys(plain(self._j_graph.getSourceIDs()), "source")
         roles |= dict.fromkeys(plain(self._j_graph.getSinkIDs()), "sink")
-        for node_id, factory in zip(self._ids, self._factory_classes, strict=True):
-            if factory.endswith(".SinkWriterOperatorFactory"):
+        for node_id in self._ids:
+            if self.factory_class(node_id) == "SinkWriterOperatorFactory":
                 roles[node_id] = "sink"
         return roles
 
@@ -153,8 +159,7 @@ class StreamGraph:
         """A batch operator with several inputs takes its sources into its own task."""
         if link.target not in self._multiple_input_nodes or link.partitioner != "FORWARD":
             return link
-        j_factory = self.factory(link.source)
-        chained = j_factory.getClass().getSimpleName() == "SourceOperatorFactory" and (
+        chained = self.factory_class(link.source) == "SourceOperatorFactory" and (
             self.node(link.source).getOutEdges().size() == 1
             and self.factory(link.target).getChainingStrategy().name() == "HEAD_WITH_SOURCES"
         )

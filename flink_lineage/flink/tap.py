@@ -9,6 +9,7 @@ from typing import Any, Protocol
 
 from flink_lineage.flink import java
 from flink_lineage.flink.capture import capture
+from flink_lineage.flink.connections import own_client
 from flink_lineage.flink.intercept import Observer, intercept
 from flink_lineage.flink.java import Java, declared_field, plain
 from flink_lineage.flink.job_handle import JobHandle, await_submission, stack_trace
@@ -105,7 +106,8 @@ class Tap:
         self._unannounced = None
         try:
             tables = TableContext(list(self._parts), self._j_tenvs)
-            submission = capture(j_graph, plain(j_configuration.toMap()), statement, tables)
+            with own_client().releasing_together():
+                submission = capture(j_graph, plain(j_configuration.toMap()), statement, tables)
         finally:
             self._end(turn)
         return self.listener.submitting(self, submission, j_graph)

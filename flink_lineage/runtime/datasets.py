@@ -22,10 +22,14 @@ class Datasets:
         self._inputs: dict[DatasetId, Dataset] = {}
         self._outputs: dict[DatasetId, Dataset] = {}
         self._flows: dict[tuple[DatasetId, DatasetId], bool] = {}
+        self._named: dict[int, tuple[registry.Named, Endpoint]] = {}
         self.gaps: list[Gap] = []
 
     def named(self, endpoint: Endpoint) -> registry.Named:
-        return registry.name_datasets(endpoint, self._id, self._aliases)
+        if id(endpoint) not in self._named:  # kept with its endpoint, so that the id stays its own
+            named = registry.name_datasets(endpoint, self._id, self._aliases)
+            self._named[id(endpoint)] = named, endpoint
+        return self._named[id(endpoint)][0]
 
     def add(self, datasets: dict[DatasetId, Dataset], endpoint: Endpoint) -> tuple[DatasetId, ...]:
         named = self.named(endpoint)
@@ -66,7 +70,8 @@ class Datasets:
             ):
                 annotations, declaration.used = annotations.merge(declaration.annotations), True
         for declaration in declarations:
-            self._annotate(declaration)
+            if declaration.dataset is not None:
+                self._annotate(declaration)
         return Job(
             id=self._id,
             streaming=submission.streaming,
@@ -115,11 +120,14 @@ class Datasets:
                 for endpoint in endpoints:
                     self.add(datasets, endpoint)
 
+        declared = defaultdict(list)
+        for declaration in declarations:
+            declared[declaration.stream].append(declaration)
         operators = []
         # For each operator, the datasets whose records can reach it, and whether by declaration.
         reaching: dict[str, set[tuple[DatasetId, bool]]] = {}
         for part in parts:
-            own = [d for d in declarations if d.stream is not None and d.stream in part.keys]
+            own = [d for key in dict.fromkeys(part.keys) if key is not None for d in declared[key]]
             reads = [(d, False) for e in part.reads for d in self.named(e).ids]
             reads += [(d, True) for o in own for d in self._declare(self._inputs, o.inputs)]
             writes = [(d, False) for e in part.writes for d in self.named(e).ids]

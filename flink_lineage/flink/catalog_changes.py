@@ -13,11 +13,14 @@ from flink_lineage.flink.java import Java, read_field, simple_class_name
 from flink_lineage.model.dataset import TableName
 from flink_lineage.model.submission import TableChange
 
-_MAY_CHANGE_A_TABLE = re.compile(r"\b(?:(CREATE|ALTER|DROP)\s+TABLE|TRUNCATE\s+TABLE)\b", re.I)
+_MAY_CHANGE_A_TABLE = re.compile(
+    r"\b(?:(CREATE|ALTER|DROP)\s+TABLE|TRUNCATE\s+TABLE|DELETE\s+FROM)\b", re.I
+)
 _LIFECYCLES = {
     "CreateTableOperation": "CREATE",
     "DropTableOperation": "DROP",
     "TruncateTableOperation": "TRUNCATE",
+    "DeleteFromFilterOperation": "DELETE",  # the connector deletes the rows, with no job
     "AlterTableRenameOperation": "RENAME",
     "AlterTableChangeOperation": "ALTER",
     "AlterTableOptionsOperation": "ALTER",
@@ -46,9 +49,15 @@ def intent_of(j_operation: Java) -> Intent | None:
     lifecycle = _LIFECYCLES.get(simple_class_name(j_operation))
     if not lifecycle or read_field(j_operation, "isTemporary"):
         return None
-    table = table_name(read_field(j_operation, "tableIdentifier"))
-    renamed = table_name(j_operation.getNewTableIdentifier()) if lifecycle == "RENAME" else table
-    return Intent(lifecycle, table, renamed)
+    path = "contextResolvedTable.objectIdentifier" if lifecycle == "DELETE" else "tableIdentifier"
+    table = table_name(read_field(j_operation, path))
+    return Intent(lifecycle, table, new_name(j_operation) if lifecycle == "RENAME" else table)
+
+
+def new_name(j_rename: Java) -> TableName:
+    """Flink puts the new name in the current database, but renames the table within its own."""
+    name = j_rename.getNewTableIdentifier().getObjectName()
+    return table_name(j_rename.getTableIdentifier())._replace(table=name)
 
 
 def follow(j_tenv: Java, sql: str) -> Generator[None, bool, TableChange | None]:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from flink_lineage.flink.catalog import identifier, is_persistent, read_table, table_name
+from flink_lineage.flink.catalog_changes import new_name
 from flink_lineage.flink.java import (
     Java,
     declared_field,
@@ -37,7 +38,7 @@ class Shadows:
                 self._add_table(j_tenv, j_name, j_create.getNewTable())
             case "AlterTableRenameOperation":
                 if j_table := optional(j_catalogs.getTable(j_name)):
-                    self._add_table(j_tenv, j_create.getNewTableIdentifier(), j_table.getTable())
+                    self._add_table(j_tenv, identifier(new_name(j_create)), j_table.getTable())
                     self._dropped.add(table_name(j_name))
             case "DropTableOperation":
                 j_catalogs.dropTemporaryTable(j_name, True)

@@ -51,18 +51,19 @@ def describe(
 
 def describe_change(change: TableChange, settings: Settings) -> Job | None:
     """None where only a definition changed: dropping a Kafka table leaves the topic."""
-    if not (catalogs.is_owned(change.table) or change.lifecycle == "TRUNCATE"):
+    if not (catalogs.is_owned(change.table) or change.lifecycle in {"TRUNCATE", "DELETE"}):
         return None
     job_id = JobId(settings.namespace, f"{change.lifecycle.lower()}_table.{change.table.table}")
     datasets = Datasets(job_id, settings)
     previous = next(iter(datasets.named(change.previous).ids), None) if change.previous else None
+    lifecycle = None if change.lifecycle == "DELETE" else change.lifecycle  # OpenLineage lacks it
     outputs: dict[DatasetId, Dataset] = {}
     datasets.add(outputs, change.table)
     return Job(
         job_id,
         streaming=False,
         outputs=tuple(
-            replace(d, lifecycle=change.lifecycle, previous_id=previous) for d in outputs.values()
+            replace(d, lifecycle=lifecycle, previous_id=previous) for d in outputs.values()
         ),
         gaps=tuple(datasets.gaps),
         sql=Redactor(include_text=settings.include_text).sql(change.sql),

@@ -18,6 +18,8 @@ def read_writes(j_tenv: Java, j_operation: Java) -> tuple[Write, ...]:
     if kind == "StatementSetOperation":
         j_parts = j_operation.getOperations().toArray()
         return tuple(write for j_part in j_parts for write in read_writes(j_tenv, j_part))
+    if kind == "DeleteFromFilterOperation":  # the connector deletes by itself, with no query
+        return ()
     if kind in _CREATES:
         j_create = j_operation.getCreateTableOperation()
         j_table = planned_table(j_tenv, j_create.getTableIdentifier(), j_create.getCatalogTable())
@@ -26,8 +28,6 @@ def read_writes(j_tenv: Java, j_operation: Java) -> tuple[Write, ...]:
     if is_instance(j_operation, f"{_OPERATIONS}.SinkModifyOperation"):
         j_table = j_operation.getContextResolvedTable()
         target = read_table(j_tenv, j_table, plain(j_operation.getDynamicOptions()))
-        if kind == "DeleteFromFilterOperation":  # the connector deletes by itself, with no query
-            return (Write(target, (target,)),)
         lifecycle = "OVERWRITE" if j_operation.isOverwrite() else None
         return (_write(j_tenv, j_operation.getChild(), target, j_table, lifecycle),)
     if is_instance(j_operation, f"{_OPERATIONS}.QueryOperation"):

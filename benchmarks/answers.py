@@ -95,9 +95,8 @@ def _table(stores: Mapping[str, Estate], rows: Callable[[Store, object], Rows]) 
                 columns.append(figures := {"`import`": store.fill()})
                 for title, action, times in rows(store, browser):
                     taken = [action() for _ in range(times)]
-                    figures[title] = (
-                        spread(taken, ".2f", " s") if taken[1:] else f"{taken[0]:.2f} s"
-                    )
+                    once = f"{taken[0]:.2f} s"
+                    figures[title] = spread(taken, ".2f", " s") if taken[1:] else once
     return Table(["", *stores], [[row, *(one[row] for one in columns)] for row in columns[0]])
 
 

@@ -71,6 +71,10 @@ class Annotator:
             before = self._earlier[dataset]
             yield before if before and now == _notes_of(before) else _event(dataset, now)
 
+    def unrecorded(self) -> list[DatasetId]:
+        """A row with a namespace can name any dataset, and so a misspelt one."""
+        return sorted({place.dataset for place in self.places}.difference(self._recorded))
+
     def _said(self, dataset: DatasetId) -> Annotations:
         if dataset not in self._earlier:
             self._earlier[dataset] = self._snapshot.last_said(dataset, _PRODUCER)

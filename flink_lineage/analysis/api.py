@@ -1,6 +1,7 @@
 """The questions of the command line, for Python."""
 
 import contextlib
+import gc
 import os
 from collections.abc import Iterator
 from datetime import datetime
@@ -64,5 +65,17 @@ class Lineage:
 
     @contextlib.contextmanager
     def _reading(self, since: datetime | None = None) -> Iterator[Snapshot]:
-        with open_indexed(self._home) as store:
+        with open_indexed(self._home) as store, _without_collections():
             yield Snapshot(store, self._at, since)
+
+
+@contextlib.contextmanager
+def _without_collections() -> Iterator[None]:
+    """An answer is many objects with no cycles. Looking for some would add half to its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

@@ -86,7 +86,7 @@ def walk(
 ) -> list[Step]:
     """The origins, then a step for every edge that leads on from them, nearest first."""
     steps = [Step(*origin) for origin in origins]
-    known = {step[:2]: [(0, False)] for step in steps}
+    known = {_state(step): [(0, False)] for step in steps}
     frontier, distance = list(range(len(steps))), 0
     while frontier and distance != depth:
         arrivals = defaultdict(list)
@@ -103,7 +103,7 @@ def walk(
         for step in sorted(reached, key=lambda step: (strength(step), step.parent)):
             # A place is walked again only for a path that is clearer or more certain.
             fading, upper_bound = strength(step)
-            before = known.setdefault(step[:2], [])
+            before = known.setdefault(_state(step), [])
             if before and any(f <= fading and u <= upper_bound for f, u in before):
                 steps.append(Step(*step[:-1], True))
             else:
@@ -115,6 +115,11 @@ def walk(
 
 def strength(step: Step) -> tuple[int, bool]:
     return _FADING.index(step.exposure), step.upper_bound
+
+
+def _state(step: Step) -> tuple[DatasetId, str | None, bool]:
+    """Which rows a dataset has is not among its columns: it bears on every reader."""
+    return step.dataset, step.column, step.column is None and step.exposure is Exposure.INDIRECT
 
 
 def _cross(

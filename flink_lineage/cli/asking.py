@@ -73,4 +73,5 @@ def print_json(answer: object) -> None:
         return value._asdict()  # type: ignore[attr-defined]
 
     options = orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE | orjson.OPT_UTC_Z
-    sys.stdout.write(orjson.dumps(answer, named_tuple, options).decode())
+    sys.stdout.flush()
+    sys.stdout.buffer.write(orjson.dumps(answer, named_tuple, options))  # UTF-8, in any locale

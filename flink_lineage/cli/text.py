@@ -5,6 +5,8 @@ thousands of datasets, or one read by grep, cannot afford.
 """
 
 import functools
+import io
+import sys
 from collections.abc import Container, Iterable, Sequence
 from datetime import datetime, timedelta, timezone
 
@@ -91,6 +93,8 @@ def renderable(lines: Iterable[Line]) -> Segments:
 
 
 def show(what: RenderableType | list[Line]) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # not every locale has every letter
     console = Console()
     if isinstance(what, list):
         lines = what[1:] if what and not what[0] else what

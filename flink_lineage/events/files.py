@@ -16,6 +16,8 @@ Found = Iterator[tuple[int, Any]]
 _CHUNK = 1 << 19
 _LOG_MARKER = "flink-lineage: undelivered event: "
 _STARTS_AS_JSON = re.compile(r"\s*(\{|\[\s*[\[{\]]|\Z)")
+_ANNOUNCED = re.compile(rf'{_LOG_MARKER}|\{{"event(Time|Type)"')
+_IN_A_LOG = re.compile(rf'{_ANNOUNCED.pattern}|(?<=\n)\{{\s{{0,20}}"')
 _NOT_A_SEPARATOR = re.compile(r"[^\s,\[\]\ufeff]")
 
 # openlineage-python writes a bare NaN, which is not JSON.
@@ -74,20 +76,26 @@ def _documents(window: _Window) -> Found:
 
 
 def _logged(window: _Window) -> Found:
+    """Events among other lines, some of which can be JSON too."""
     found = False
-    mention, start = re.compile(rf'{_LOG_MARKER}|(?<=\n)\{{"event|^\{{"event'), re.compile(r"\S")
-    while window.seek(mention):
-        found, line = True, window.line
+    while window.seek(_IN_A_LOG):
+        line, is_announced = window.line, bool(_ANNOUNCED.match(window.text, window.position))
         if window.text.startswith(_LOG_MARKER, window.position):
             window.move(window.position + len(_LOG_MARKER))
-            window.seek(start)
+            window.seek(re.compile(r"\S"))
         try:
-            yield line, _decode(window)
+            value = _decode(window)
+            is_event = is_announced or "eventTime" in value
         except BadEvent as problem:
-            yield line, problem
+            end = window.text.find("\n", window.position)
+            value = problem
+            is_event = is_announced or '"eventTime"' in window.text[window.position : end]
             window.move(window.position + 1)
+        if is_event:
+            found = True
+            yield line, value
     if not found:
-        yield 1, BadEvent("neither JSON in UTF-8 nor a log with undelivered events")
+        yield 1, BadEvent("neither JSON in UTF-8 nor a log with events")
 
 
 def _decode(window: _Window) -> Any:

@@ -50,6 +50,15 @@ def test_filters(lineage, tmp_path, options, jobs):
     assert {json.loads(path.read_bytes())["job"]["name"] for path in folder.iterdir()} == jobs
 
 
+def test_the_name_of_the_output_gives_its_format(lineage, tmp_path):
+    command("export", "-o", tmp_path / "graph.dot")
+    assert (tmp_path / "graph.dot").read_text().startswith("digraph")
+    assert "--format csv" in command("export", "-o", tmp_path / "edges.csv").stderr
+    assert not (tmp_path / "edges.csv").exists()
+    first, second = (export("csv", tmp_path / name).read_bytes() for name in ("a.zip", "b.zip"))
+    assert first == second
+
+
 def test_a_failed_export_leaves_the_old_file(tmp_path):
     (tmp_path / "out").write_text("old")
 

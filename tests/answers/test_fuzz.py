@@ -159,9 +159,12 @@ def test_mutated_events(home, tmp_path, seed, capsys):
         )
         if damage:
             good.add(f"good{number}")
-            lines.append(json.dumps(shop.foreign(f"good{number}", 1, "START", run=number)).encode())
+            parts = list(shop.foreign(f"good{number}", 1, "START", run=number).items())
+            lines.append(json.dumps(dict(rng.sample(parts, len(parts)))).encode())
     if seed % 2:
         rng.shuffle(lines)
+    if seed % 4 == 3:
+        lines.insert(0, b"a first line that is no JSON")
     (tmp_path / "events").write_bytes(b"\n".join(lines))
     add(home, events_of_file(tmp_path / "events"))
     assert good <= {job.id.name for job in Lineage(home).search().jobs}

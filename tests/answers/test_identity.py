@@ -7,6 +7,7 @@ import pytest
 
 from flink_lineage.analysis import Exposure, Lineage
 from flink_lineage.model.dataset import DatasetId
+from flink_lineage.model.job import Gap
 from tests.answers.shop import dataset, edge, foreign, job, put, run
 from tests.support.processes import command
 
@@ -81,6 +82,19 @@ def test_spellings_and_nested_folders(home, written, read, upper_bound):
     onward = set() if upper_bound is None else {(END, upper_bound)}
     assert reached(home) == {(written, False), *onward}
     assert (START in {s.dataset for s in Lineage(home).upstream("end").steps}) == bool(onward)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "fits"),
+    [("orders-.*", True), (r"(orders|refunds)-\w+", True), ("orders", False), ("(.*)*x", False)],
+)
+def test_a_pattern_may_read_the_topics_that_fit_it(home, pattern, fits):
+    topic, read = (DatasetId("kafka://b:1", name) for name in ("orders-" + "eu" * 40, pattern))
+    reader = job("read", (read, END), gaps=(Gap("topic_pattern", "unknown", dataset=read),))
+    put(home, run(reader, 0))
+    Lineage(home).search()
+    put(home, run(job("write", (START, topic)), 0))
+    assert ((END, True) in reached(home)) == fits
 
 
 def copying(name, source, target, columns, **formats):

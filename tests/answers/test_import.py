@@ -17,6 +17,8 @@ FORMS = {
     "array": json.dumps(EVENTS),
     "indented": json.dumps(EVENTS, indent=2),
     "log": "".join(f"[INFO] x\n[WARN] flink-lineage: undelivered event: {e}\n" for e in LINES),
+    "console": "".join(f'INFO ConsoleTransport: {e}\n{{"level": "x"}}\n{{"cut\n' for e in LINES),
+    "titled": "# events\n" + "\n".join(json.dumps(dict(reversed(e.items()))) for e in EVENTS),
 }
 
 
@@ -43,6 +45,14 @@ def test_bad_events_are_placed_and_the_rest_kept_once(tmp_path):
     assert imported(path)[1]["known"] == len(EVENTS)
 
 
+@pytest.mark.parametrize("field", ["keyed", "stateful", "uid", "description"])
+def test_our_own_facets_are_checked_too(field):
+    event = json.loads(LINES[0])
+    event["job"]["facets"]["flinkLineage_operators"]["operators"][0][field] = []
+    with pytest.raises(BadEvent, match=field):
+        check(event)
+
+
 def test_limits():
     with pytest.raises(BadEvent, match="larger than 10 MB"):
         check({**EVENTS[0], "x": "x" * 10_000_000})
@@ -59,6 +69,24 @@ def test_a_spreadsheet_adds_and_removes_tags(lineage, tmp_path):
     code, report = imported(sheet)
     assert (code, report["problems"][0]["place"]) == (1, f"{sheet}:3")
     assert lineage.describe("rates").dataset.tags == ()
+
+
+def test_a_sheet_can_hold_patterns_and_says_what_it_did(lineage, tmp_path):
+    sheet = tmp_path / "tags.csv"
+    sheet.write_text("dataset,column,tag,namespace\n*,*MAIL*,m,\n*marts.*,,m,\ntypo,,m,db\n")
+    done = command("import", sheet)
+    assert "applies to 6 datasets" in done.stderr
+    assert "no event has so far: db/typo" in done.stderr
+    origins = {(s.dataset.name, s.column) for s in lineage.tag_flow("m").steps if s.parent is None}
+    assert origins == {
+        *(("orders", "email"), ("orders-clean", "email"), ("enriched", "email_hash")),
+        *(("shop.marts.revenue", None), ("shop.marts.mailing", None), ("typo", None)),
+    }
+
+
+def test_a_tag_that_a_job_gives_cannot_be_taken_off_by_a_sheet(lineage):
+    done = command("tags", "pii", "--remove", "phone")
+    assert (done.returncode, "take it out of the job" in done.stderr) == (2, True)
 
 
 def test_send_delivers_our_events_from_a_log(tmp_path):

@@ -1,11 +1,17 @@
 import http.client
+import json
+import random
 import shutil
 import threading
+from importlib import resources
+from types import SimpleNamespace
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from flink_lineage.analysis.walk import Place, hops, walk
 from flink_lineage.export.page import data
+from flink_lineage.store.records import ColumnLink, Link
 from flink_lineage.ui.server import PageServer
 from tests.answers import shop
 from tests.support.processes import command
@@ -59,6 +65,44 @@ def test_a_column_found_by_keyboard_lights_its_path(server, page):
     expect(page.locator("#world .row.lit .name")).to_have_count(4)
     page.reload()
     expect(page.locator("#world .row.lit", has_text="email_hash")).to_contain_text("masked")
+
+
+COLUMN_PATH = """async ({source, links, column}) => {
+    const datasets = links.map((_, index) => ({type: 'dataset', index}));
+    const details = (dataset) => ({links: links[dataset.index]});
+    const columnPath = new Function('datasets', 'details', `${source}; return columnPath`);
+    const hops = await columnPath(datasets, details)(datasets[3], column, new Set(datasets));
+    return hops.map(({link, source, target}) =>
+        [link.source.index, source, link.target.index, target]);
+}"""
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_page_follows_a_column_as_python_does(page, seed):
+    rng, names = random.Random(seed), ["a", "A.x", "a.y", "b", "c"]
+
+    def edges():
+        kinds = ["DIRECT", "DIRECT", "INDIRECT"]
+        for _ in range(rng.randrange(5)):
+            ends = rng.choice(names), rng.choice([*names, None])
+            yield ColumnLink(*ends, rng.choice(kinds), "", rng.random() < 0.2, False)
+
+    links = [
+        Link(*rng.sample(range(7), 2), job, "observed", "", rng.choice([None, *[(*edges(),)] * 5]))
+        for job in range(16)
+    ]
+    graph = SimpleNamespace(links=lambda of, into, columns: [k for k in links if k[into] in of])
+    expected = set()
+    for upstream in False, True:
+        for hop in hops(walk(graph, [Place(3, "a")], upstream=upstream, columns=True)):
+            source, target = reversed(hop) if upstream else hop
+            expected.add((*source.place, *target.place))
+    given = {
+        "source": (resources.files(data.__package__) / "paths.js").read_text("utf-8"),
+        "links": [[k._asdict() for k in links if k.target == n] for n in range(7)],
+        "column": "a",
+    }
+    assert set(map(tuple, page.evaluate(COLUMN_PATH, json.loads(json.dumps(given))))) == expected
 
 
 def test_a_job_opens_into_operators_runs_and_traces(server, page, monkeypatch):

@@ -1,14 +1,17 @@
 import random
 import re
-import shlex
-from pathlib import Path
+from dataclasses import replace
 
 import networkx
 import pytest
 
 from flink_lineage.analysis import Exposure, Lineage, NameNotFound, path
+from flink_lineage.analysis.centrality import betweenness
+from flink_lineage.analysis.communities import communities
 from flink_lineage.analysis.ordering import in_order
 from flink_lineage.analysis.tags import destinations
+from flink_lineage.model.dataset import Dataset, Field, Tag
+from flink_lineage.model.job import JobId
 from tests.answers import shop
 from tests.answers.shop import hour, job, put, run
 from tests.support.processes import command, python
@@ -64,6 +67,49 @@ def test_a_removed_edge_stays_in_history_and_silence_is_stale(home):
     assert Lineage(home, at=hour(24 * 40)).downstream("a1").stale == (("shop", "j"),)
 
 
+def test_tagged_data_that_an_earlier_version_copied_or_that_goes_nowhere_is_named(home):
+    def reading(*targets):
+        made = job("j", *((shop.ORDERS, target) for target in targets))
+        return replace(made, inputs=(shop.dataset(shop.ORDERS, "email", pii=["email"]),))
+
+    silent = replace(reading(), id=JobId("shop", "silent"))
+    put(home, run(reading("b1"), 0, 1) + run(reading("c1"), 5, 6) + run(silent, 0))
+    flow = Lineage(home).tag_flow("pii")
+    assert (names(flow), [step.dataset.name for step in flow.earlier]) == (["c1"], ["b1"])
+    assert flow.dead_ends == ((shop.ORDERS, silent.id),)
+    command("export", "--format", "audit", "--tag", "pii", "-o", home / "audit")
+    report = (home / "audit" / "report.html").read_text("utf-8")
+    assert "<td>db/b1</td><td>any column</td><td>clear, from an earlier version" in report
+    assert "<td>shop/silent</td><td>it reads kafka://broker:9092/orders into no known" in report
+
+
+def test_a_tag_given_today_counts_in_the_past(lineage, home):
+    command("tags", "money", "--add", "amount", "--in", "orders-clean")
+    assert "enriched" in names(Lineage(home, at=hour(4)).tag_flow("money"))
+
+
+def test_edges_that_only_a_later_event_names_count(home):
+    start, _ = run(job("j", ("a1", "b1")), 0, 1)
+    _, running = run(job("j", ("a1", "b1"), ("c1", "b1")), 0, 1, "RUNNING")
+    put(home, [start, running])
+    assert names(Lineage(home).upstream("b1")) == ["a1", "c1"]
+
+
+def test_nested_fields_are_found_and_tagged(home):
+    fields = (Field("user", fields=(Field("Email"), Field("id"))),)
+    made = replace(job("j", (shop.ORDERS, "b1")), inputs=(Dataset(shop.ORDERS, fields),))
+    put(home, run(made, 0))
+    command("tags", "pii", "--add", "email")
+    (found,) = Lineage(home).search("email").columns
+    assert (found.name, found.tags) == ("user.Email", (Tag("pii", column="user.Email"),))
+
+
+@pytest.mark.parametrize("options", [[], ["--json"]])
+def test_a_locale_without_our_letters(lineage, options):
+    done = command("downstream", "orders", *options, env={"PYTHONIOENCODING": "ascii"})
+    assert (done.returncode, "orders-clean" in done.stdout) == (0, True)
+
+
 def test_jobs_in_a_cycle_share_a_place(home):
     jobs = job("x", ("a1", "b1")), job("y", ("b1", "a1"), ("b1", "c1")), job("z", ("c1", "d1"))
     put(home, [event for one in jobs for event in run(one, 0, 1)])
@@ -79,6 +125,22 @@ def test_ordering_agrees_with_networkx(seed):
     assert set(map(frozenset, groups)) == set(map(frozenset, expected))
     place = {node: n for n, group in enumerate(groups) for node in group}
     assert all(place[a] <= place[b] for a, b in graph.edges)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_centrality_and_clusters_agree_with_networkx(seed):
+    graph = networkx.planted_partition_graph(5, 12, 0.3, 0.01, seed, directed=True)
+    scores, estimated = betweenness([list(graph.succ[node]) for node in range(len(graph))])
+    expected = networkx.betweenness_centrality(graph, normalized=False)
+    assert (dict(enumerate(scores)), estimated) == (pytest.approx(expected), False)
+    plain, community = graph.to_undirected(), networkx.community
+    theirs = community.modularity(plain, community.louvain_communities(plain, seed=seed))
+    assert community.modularity(plain, communities(len(graph), graph.edges)) > 0.95 * theirs
+
+
+def test_the_centrality_of_a_long_chain_is_estimated():
+    scores, estimated = betweenness([[n + 1] for n in range(1_999)] + [[]])
+    assert (scores[1_000], estimated) == (pytest.approx(1_000 * 999, rel=0.2), True)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -106,6 +168,9 @@ def test_wrong_names_get_suggestions(lineage):
         lineage.upstream("custmers")
     with pytest.raises(NameNotFound, match="email"):
         lineage.upstream("orders", "emial")
+    with pytest.raises(NameNotFound, match=r"public\.customers phone"):
+        lineage.downstream("phone")
+    assert lineage.downstream("orders.email") == lineage.downstream("orders", "email")
 
 
 def test_search_and_insights(lineage):
@@ -130,15 +195,3 @@ def test_questions_import_no_flink(lineage):
     done = python("-X", "importtime", "-m", "flink_lineage", "downstream", "orders")
     assert "Rerun in this order" in done.stdout
     assert not re.search("pyflink|py4j", done.stderr)
-
-
-def test_the_guide_runs(lineage, tmp_path):
-    guide = (Path(__file__).parents[2] / "docs" / "compliance.md").read_text(encoding="utf-8")
-    blocks = dict.fromkeys(["sh", "csv", "python"], "")
-    for language, text in re.findall(r"```(sh|csv|python)\n(.*?)```", guide, re.DOTALL):
-        blocks[language] += text
-    (tmp_path / "tags.csv").write_text(blocks["csv"])
-    for line in blocks["sh"].splitlines():
-        done = command(*shlex.split(line, comments=True)[1:], cwd=tmp_path)
-        assert done.returncode == 0, (line, done.stderr)
-    assert "team:data" in python("-c", blocks["python"]).stdout

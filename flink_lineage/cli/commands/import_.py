@@ -18,7 +18,7 @@ from flink_lineage.analysis.sheet import SUFFIXES
 from flink_lineage.cli.asking import AsJson, print_json
 from flink_lineage.cli.listing import places_text
 from flink_lineage.cli.sending import configured_routing, say_what_is_left
-from flink_lineage.cli.text import count, printable
+from flink_lineage.cli.text import count, printable, some
 from flink_lineage.delivery.configuration import load_routing
 from flink_lineage.delivery.flush import flush
 from flink_lineage.events.check import BadEvent
@@ -67,6 +67,8 @@ def import_(
                 importer.add(list(annotator.read(sheet)))
             if annotator.places:
                 say(printable(f"{sheet} applies to {places_text(annotator.places)}"))
+            if unknown := annotator.unrecorded():
+                say(printable(f"{sheet} names what no event has so far: {some(unknown)}"))
     with open_indexed(home, report.indexing):
         pass
     tally = importer.tally

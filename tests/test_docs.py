@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from benchmarks.__main__ import PAGE, TABLE
 from flink_lineage import settings
 from flink_lineage.connectors import registry
 from flink_lineage.delivery.configuration import load_routing
@@ -41,7 +42,7 @@ def test_adding_a_connector(monkeypatch):
 
 @pytest.mark.parametrize(
     "text",
-    blocks("docs/deployment.md", "yaml") + blocks("docs/catalogs.md", "yaml"),
+    blocks("docs/deployment.md", "yaml")[1:] + blocks("docs/catalogs.md", "yaml"),
     ids=lambda _: "",
 )
 def test_each_transport_is_valid(text, tmp_path, monkeypatch):
@@ -59,6 +60,16 @@ def test_every_setting_and_gap_is_documented():
     names = [field.name for field in dataclasses.fields(settings.Settings)]
     names += re.findall(r'Gap\(\s*"(\w+)"', source)
     assert [name for name in names if not re.search(rf"[`_]{name}\b", manual, re.I)] == []
+
+
+def test_every_table_of_figures_has_its_benchmark():
+    names = TABLE.findall(PAGE.read_text("utf-8"))
+    measured = {
+        f"{path.stem}.{function}"
+        for path in (ROOT / "benchmarks").glob("*.py")
+        for function in re.findall(r"^def ([a-z]\w*)\(\) -> Table", path.read_text("utf-8"), re.M)
+    }
+    assert sorted(names) == sorted(measured)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -143,6 +143,8 @@ class Backlog:
         """All or none, so that what a locked store makes us send twice is still in order."""
         if store and self._answers:
             try:
+                # A power cut could then undo the last notes, and those events would go again.
+                store.execute("PRAGMA synchronous = NORMAL")
                 outbox.settle(store, self.destination.name, self._answers)
                 self._answers = {}
             except sqlite3.Error:

@@ -47,3 +47,28 @@ def test_installed(home, tmp_path, origin):
     assert done.stdout.split() == [str(packages / "flink_lineage" / "__init__.py"), "42"]
     assert [states(events) for events in stored_runs(home)] == [["START", "COMPLETE"]]
     assert list((packages / "flink_lineage" / "events" / "schemas").glob("*.json"))
+
+
+def test_a_driver_needs_only_pyflink_and_platformdirs(home, tmp_path):
+    """As the manual tells users of managed services."""
+    absent = [
+        "filelock",
+        "kafka",
+        "msgspec",
+        "openlineage",
+        "orjson",
+        "prometheus_client",
+        "rich",
+        "typer",
+    ]
+    script = f"""
+        import sys
+        sys.modules.update(dict.fromkeys({absent}))
+        import flink_lineage
+        from pyflink.table import EnvironmentSettings, TableEnvironment
+
+        t_env = flink_lineage.wrap(TableEnvironment.create(EnvironmentSettings.in_batch_mode()))
+        t_env.execute_sql("SELECT 1").print()
+    """
+    assert python(write_script(tmp_path / "job.py", script)).returncode == 0
+    assert [states(run) for run in stored_runs(home)] == [["START", "COMPLETE"]]

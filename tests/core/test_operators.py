@@ -3,6 +3,7 @@
 import inspect
 
 import pytest
+from pyflink import datastream
 from pyflink.common import Time, Types, WatermarkStrategy
 from pyflink.common.watermark_strategy import TimestampAssigner
 from pyflink.datastream import CoMapFunction, OutputTag, ProcessFunction
@@ -10,7 +11,7 @@ from pyflink.datastream.window import TumblingEventTimeWindows
 
 import flink_lineage
 from flink_lineage.runtime.session import Session
-from tests.support.flink import completed_jobs, create_file_table, stream_env, table_env
+from tests.support.flink import FLINK, completed_jobs, create_file_table, stream_env, table_env
 
 pytestmark = pytest.mark.core
 
@@ -144,3 +145,21 @@ def test_sql_operators(home, tmp_path, mode, monkeypatch):
     assert "HASH" in [edge.partitioner for edge in job.edges]
     expected_ids = flink_ids(graphs[0])
     assert all(expected_ids[o.flink_id] == o.chain for o in job.operators)
+
+
+def test_an_async_function(home):
+    if not hasattr(datastream, "AsyncDataStream"):
+        assert FLINK == "1.20"
+        return
+
+    class LookUp(datastream.AsyncFunction):
+        async def async_invoke(self, value):
+            return [value]
+
+    numbers = flink_lineage.wrap(stream_env()).from_collection([1], Types.INT())
+    datastream.AsyncDataStream.unordered_wait(numbers, LookUp(), Time.seconds(9)).print()
+    numbers.get_execution_environment().execute()
+
+    (job,) = completed_jobs(home)
+    (found,) = (operator for operator in job.operators if operator.function)
+    assert (found.kind, found.function.name, found.stateful) == ("async", "LookUp", True)

@@ -1,12 +1,14 @@
 """`flink run` and application mode on a real standalone cluster, and `watch`."""
 
 import json
+import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
+import yaml
 from pyflink.common import Types
 from pyflink.java_gateway import get_gateway
 
@@ -21,6 +23,7 @@ from flink_lineage.runtime.session import Session
 from tests.support import jars
 from tests.support import postgres as database
 from tests.support.cluster import Cluster
+from tests.support.docs import blocks
 from tests.support.flink import eventually, flows, states, stored_documents, stored_runs, stream_env
 from tests.support.kafka import make_certificate
 from tests.support.processes import ROOT, Server, command, write_script
@@ -224,6 +227,7 @@ def test_application_mode_over_tls_keeps_its_run_across_a_failover(
         "high-availability.zookeeper.client.session-timeout": "4s",
         "high-availability.storageDir": (tmp_path / "ha").as_uri(),
         "security.ssl.rest.enabled": True,
+        "security.ssl.rest.authentication-enabled": True,
         "security.ssl.protocol": "TLSv1.3",
         "security.ssl.algorithms": "TLS_AES_128_GCM_SHA256",
         "security.ssl.rest.keystore": str(store),
@@ -234,10 +238,9 @@ def test_application_mode_over_tls_keeps_its_run_across_a_failover(
         },
     }
     cluster = Cluster(tmp_path, options)
-    cluster.address, cluster.session.verify = (
-        cluster.address.replace("http", "https"),
-        str(certificate),
-    )
+    cluster.address, client = cluster.address.replace("http", "https"), tmp_path / "client.pem"
+    export = ["openssl", "pkcs12", "-in", store, "-passin", "pass:changeit", "-nodes"]
+    client.write_bytes(subprocess.check_output(export))
     pod = tmp_path / "pod"
     env = {"OPENLINEAGE_URL": backend.url, "FLINK_LINEAGE_HOME": str(pod)}
     backend.answer = lambda event: 503
@@ -251,13 +254,28 @@ def test_application_mode_over_tls_keeps_its_run_across_a_failover(
         manager.start()
         eventually(lambda: backend.events, 120)
         assert "recovered successfully" in manager.log.read_text()
-        assert watch_once(cluster.address, exit_code=1) == {}
-        assert list(watch_once(cluster.address, "--ca", certificate).values()) == ["RUNNING"]
+        trust, login = ["--ca", certificate], ["--cert", client]
+        for half in trust, login:
+            assert watch_once(cluster.address, *half, exit_code=1) == {}
+        assert list(watch_once(cluster.address, *trust, *login).values()) == ["RUNNING"]
 
-    (run,) = stored_runs(home)
-    assert states(run) == ["START", "RUNNING"]
-    assert decode(backend.events[0]) == run[0]
-    assert run[0].run.target == "embedded"
+    (events,) = stored_runs(home)
+    assert states(events) == ["START", "RUNNING"]
+    assert decode(backend.events[0]) == events[0]
+    assert events[0].run.target == "embedded"
+
+
+def test_the_manuals_manifest_in_application_mode(tmp_path, backend):
+    manifest = blocks("docs/deployment.md", "yaml")[0].replace("/opt/jobs", str(tmp_path / "jobs"))
+    spec = yaml.safe_load(manifest.replace("http://marquez:5000", backend.url))["spec"]
+    write_script(tmp_path / "jobs" / "orders.py", JOB)
+    cluster = Cluster(tmp_path, spec["flinkConfiguration"])
+    arguments = [*spec["job"]["args"], "short", "--plain", "--wait"]
+    with cluster.task_manager(), cluster.application(*arguments):
+        eventually(lambda: backend.states() == ["START", "COMPLETE"], 120)
+
+    job = decode(backend.events[0]).job
+    assert (str(job.id), job.annotations.owners) == ("shop/short", ("growth",))
 
 
 @pytest.mark.parametrize(

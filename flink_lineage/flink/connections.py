@@ -56,7 +56,8 @@ class _Client(GatewayClient):  # type: ignore[misc]
     @contextlib.contextmanager
     def releasing_together(self) -> Iterator[None]:
         """py4j releases each Java object by a round trip of its own: nearly half of all."""
-        self._postponed.ids = unused = []
+        unused: list[str] = []
+        self._postponed.ids = unused
         try:
             yield
         finally:

@@ -32,7 +32,7 @@ class Store:
         self._env = {**os.environ, "FLINK_LINEAGE_HOME": str(folder / "home")}
         self.names = {
             "ROOT": "table_0",
-            "MIDDLE": f"table_{estate.tables // 2}",
+            "MIDDLE": f"table_{estate.tables // 2 + 1}",
             "LAST": f"table_{estate.tables - 1}",
             "JOB": f"job_{len(estate.sources) - 1}",
         }

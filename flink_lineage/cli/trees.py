@@ -46,7 +46,7 @@ def tree(reach: Reach) -> list[Line]:
 def legend(reach: Reach) -> list[Line]:
     if not any(step.upper_bound for step in reach.steps):
         return []
-    meaning = ": a job on the path does not say exactly what goes where, so the path may not exist."
+    meaning = ": the path may not exist. A job on it hides what goes where, or uses another name."
     return [[], span("upper bound", WARNING) + span(meaning, FAINT)]
 
 

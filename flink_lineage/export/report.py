@@ -15,10 +15,12 @@ from flink_lineage.model.job import SourceCode
 from flink_lineage.store.snapshot import STALE_AFTER
 
 _WORDS = {
+    "tagged here": "Someone gave the tag to this column or dataset. The flows start from it.",
     "clear": "The value, or something computed from it, is there to be read.",
     "masked": "A job on the way obscures the value, as a hash or a count does.",
     "indirect": "The value decides something, as in a filter or a join, but is not copied.",
-    "upper bound": "The flow may not exist: a job on its path does not say what goes where.",
+    "upper bound": "The flow may not exist: a job on its path does not say exactly what goes where,"
+    " or knows a folder or a column by another name.",
     "declared": "The job's author says so; no plan showed it.",
     "stale": f"Nothing was heard of the job for {STALE_AFTER.days} days.",
 }

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterable
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from operator import itemgetter
 
 import orjson
@@ -40,15 +40,15 @@ class LinkQueries(Window):
                 AND NOT EXISTS (SELECT 1 FROM flows f
                     WHERE (f.source, f.target, f.version) = (other, flows.target, flows.version))"""
         names, jobs = self._datasets, self._jobs
-        renamed = self._renamed if columns else {}
+        unalike = self._unalike_layouts if columns else {}
         links = []
         rows = self._query(sql, chosen=self._these_datasets(datasets))
         for source, target, job, basis, version, text in dict.fromkeys(rows):
             found: tuple[ColumnLink, ...] | None = None if text is None else ()
             if text:
                 found = tuple(map(_column_link, orjson.loads(text)))
-                if source in renamed:
-                    found = with_other_names(found, renamed[source])
+                if source in unalike:
+                    found = with_other_names(found, _other_names(unalike[source]))
             links.append(Link(names[source], names[target], jobs[job], basis, version, found))
         return sorted(links, key=itemgetter(0, 1, 2, 3, 4))
 
@@ -72,7 +72,7 @@ class LinkQueries(Window):
         return any(self._query("SELECT 1 FROM overlaps LIMIT 1"))
 
     @cached_property
-    def _renamed(self) -> dict[int, OtherNames]:
+    def _unalike_layouts(self) -> dict[int, frozenset[str]]:
         rows = self._query(
             f"""SELECT DISTINCT dataset, layout FROM mentions CROSS JOIN periods USING (version)
             WHERE layout NOT NULL AND {BEGUN} AND dataset IN (
@@ -81,6 +81,11 @@ class LinkQueries(Window):
             ORDER BY dataset"""
         )
         return {
-            dataset: other_names(Layout(*orjson.loads(layout)) for _, layout in group)
+            dataset: frozenset(layout for _, layout in group)
             for dataset, group in itertools.groupby(rows, itemgetter(0))
         }
+
+
+@lru_cache(1_000)  # a dataset can have thousands of readers
+def _other_names(layouts: frozenset[str]) -> OtherNames:
+    return other_names([Layout(*orjson.loads(layout)) for layout in layouts])

@@ -2,7 +2,7 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from flink_lineage.store.records import ColumnLink
@@ -20,11 +20,17 @@ class Layout(NamedTuple):
     columns: Sequence[str]
 
 
-def other_names(layouts: Iterable[Layout]) -> OtherNames:
+def other_names(layouts: Sequence[Layout]) -> OtherNames:
+    # Two names that one job uses side by side are two columns. Each bit stands for a layout.
+    users: dict[str, int] = defaultdict(int)
+    for number, layout in enumerate(layouts):
+        for name in layout.columns:
+            users[name.casefold()] |= 1 << number
     found = defaultdict(set)
-    for own, other in itertools.permutations(layouts, 2):
-        for name, alias in _same_columns(own, other):
-            found[name.casefold()].add(alias)
+    for one, other in itertools.chain(_at_one_position(layouts), _within_whole_records(layouts)):
+        if not users[one.casefold()] & users[other.casefold()]:
+            found[one.casefold()].add(other)
+            found[other.casefold()].add(one)
     return {name: sorted(aliases) for name, aliases in found.items()}
 
 
@@ -38,27 +44,24 @@ def with_other_names(edges: tuple[ColumnLink, ...], names: OtherNames) -> tuple[
     return tuple(dict.fromkeys((*edges, *further)))
 
 
-def _same_columns(own: Layout, other: Layout) -> Iterator[tuple[str, str]]:
-    only_own, only_other = _only_in(own, other), _only_in(other, own)
-    if _is_undivided(own, only_own) or _is_undivided(other, only_other):
-        yield from itertools.product(only_own.values(), only_other.values())
-    elif not (_goes_by_name(own) or _goes_by_name(other)) and (
-        "csv" in (own.format, other.format) or len(own.columns) == len(other.columns)
-    ):
-        yield from ((only_own[n], only_other[n]) for n in only_own.keys() & only_other.keys())
+def _at_one_position(layouts: Sequence[Layout]) -> Iterator[tuple[str, str]]:
+    """Where no job says that it is CSV, only as many columns are a sign of that."""
+    is_csv = any(layout.format == "csv" for layout in layouts)
+    names = defaultdict(set)
+    for form, columns in layouts:
+        if not any(by_name in (form or "") for by_name in _BY_NAME):
+            for position, name in enumerate(columns):
+                names[position, None if is_csv else len(columns)].add(name)
+    for rivals in names.values():
+        yield from itertools.combinations(rivals, 2)
 
 
-def _only_in(own: Layout, other: Layout) -> dict[int, str]:
-    shared = {name.casefold() for name in other.columns}
-    return {n: name for n, name in enumerate(own.columns) if name.casefold() not in shared}
-
-
-def _is_undivided(layout: Layout, unmatched: dict[int, str]) -> bool:
-    """One column holds the whole record."""
-    if layout.format:
-        return layout.format == "raw"
-    return len(layout.columns) == len(unmatched) == 1
-
-
-def _goes_by_name(layout: Layout) -> bool:
-    return any(name in (layout.format or "") for name in _BY_NAME)
+def _within_whole_records(layouts: Sequence[Layout]) -> Iterator[tuple[str, str]]:
+    parts = {name.casefold() for _, columns in layouts if columns[1:] for name in columns}
+    wholes = {
+        name
+        for form, columns in layouts
+        if form == "raw" or not (form or columns[1:] or columns[0].casefold() in parts)
+        for name in columns
+    }
+    return itertools.product(wholes, {name for _, columns in layouts for name in columns})

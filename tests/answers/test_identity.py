@@ -8,6 +8,7 @@ import pytest
 from flink_lineage.analysis import Exposure, Lineage
 from flink_lineage.model.dataset import DatasetId
 from flink_lineage.model.job import Gap
+from flink_lineage.store.renaming import Layout, other_names
 from tests.answers.shop import dataset, edge, foreign, job, put, run
 from tests.support.processes import command
 
@@ -125,6 +126,12 @@ def test_a_reader_that_names_the_columns_differently(home, namespace, formats, c
     put(home, run(writer, 0, 1) + run(copying("read", shared, END, columns, reads=formats[1]), 2))
     steps = Lineage(home).tag_flow("pii").steps
     assert {(s.column, s.upper_bound) for s in steps if s.dataset == END} == expected
+
+
+def test_names_that_one_job_uses_side_by_side_are_two_columns():
+    layouts = [Layout("csv", columns) for columns in (["a", "b"], ["a", "c"], ["a", "b", "c"])]
+    assert other_names(layouts[:2]) == {"b": ["c"], "c": ["b"]}
+    assert other_names(layouts) == {}
 
 
 def test_a_source_without_a_schema_may_reach_any_column(home):

@@ -8,6 +8,7 @@ from flink_lineage.analysis import Lineage
 from flink_lineage.events import files
 from flink_lineage.events.check import BadEvent, check
 from tests.answers import shop
+from tests.support.kafka import PASSWORD, USER
 from tests.support.processes import command
 
 EVENTS = shop.events()
@@ -96,6 +97,22 @@ def test_send_delivers_our_events_from_a_log(tmp_path):
     assert imported("--send", tmp_path / "jobmanager.log", env=env)[0] == 0
     (sent,) = tmp_path.glob("sent*")
     assert len(sent.read_text().splitlines()) == 5
+
+
+def test_kafka_is_read_with_the_login_of_its_transport(kafka):
+    kafka.produce(topic := kafka.topic("lineage"), LINES)
+    config = {
+        "bootstrap.servers": kafka.secure_address,
+        "security.protocol": "SASL_SSL",
+        "sasl.username": USER,
+        "sasl.password": PASSWORD,
+        "ssl.ca.location": str(kafka.certificate),
+    }
+    env = {"OPENLINEAGE__TRANSPORT": json.dumps({"type": "kafka", "topic": "x", "config": config})}
+    code, report = imported(f"kafka://{kafka.secure_address}/{topic}", env=env)
+    assert (code, report["new"]) == (0, len(EVENTS))
+    code, report = imported(f"kafka://{kafka.secure_address}/missing", env=env)
+    assert (code, report["problems"][0]["message"]) == (1, "there is no such topic")
 
 
 def test_a_kafka_topic(kafka, home):

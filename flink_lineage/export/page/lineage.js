@@ -55,20 +55,23 @@ function everything(depth) {
 
 function datasetCard(dataset, selected, rows, unlisted) {
   const marks = [dataset.tags.slice(0, 2).map((tag) => chip(tag, 'tag')), chip(dataset.mark, 'warn')];
+  const kind = datasetKind(dataset.namespace);
+  const [, folder, last] = (kind === 'files' && dataset.name.match(/^(.+)\/([^/]+)$/s)) || [];
   return el(`div.card.dataset.${selected ? 'selected' : ''}.${dataset.mark ?? ''}`,
     el('a.head', {href: addressOf(dataset), title: dataset.id, 'aria-current': selected},
-      icon(datasetKind(dataset.namespace)),
+      icon(kind),
       el('span.titles',
-        el('span.name', shortened(dataset.name)),
-        el('span.line', el('span.sub', whereabouts(dataset)), marks))),
+        el('span.name', shortened(last ?? dataset.name)),
+        el('span.line', el('span.sub', folder ? shortened(dataset.id.slice(0, -last.length), 20) : whereabouts(dataset)), marks))),
     rows,
     unlisted > 0 && el('div.row.sub', `and ${plural(unlisted, 'more column')}`));
 }
 
 /** The end of a path or of a qualified name is what tells it from others. */
-function shortened(name) {
+function shortened(name, most = 26, lead = 0) {
   const characters = [...name];
-  return characters.length > 26 ? `…${characters.slice(-25).join('')}` : name;
+  if (characters.length <= most) return name;
+  return [...characters.slice(0, lead), '…', ...characters.slice(lead + 1 - most)].join('');
 }
 
 function columnRow(dataset, name, lit, hops) {
@@ -84,7 +87,7 @@ function jobCard({job, basis}, selected) {
   const note = basis !== 'observed' ? basis : job.stale && 'stale';
   return el(`div.card.job.${selected ? 'selected' : ''}`,
     el('a.head', {href, title: selected ? 'Open its operators' : job.id, 'aria-current': selected},
-      stateDot(job.state), el('span.name', shortened(job.name)), chip(note, 'warn')));
+      stateDot(job.state), el('span.name', shortened(job.name, 26, 12)), chip(note, 'warn')));
 }
 
 function markHidden(card, node, drawn) {

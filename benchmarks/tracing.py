@@ -158,7 +158,7 @@ def fused():
     ]
     rows = []
     for group in groups:
-        variants = {name: partial(run, job, 50_000, how) for name, (job, how) in group.items()}
+        variants = {name: partial(run, job, 70_000, how) for name, (job, how) in group.items()}
         rows += compare(rounds(7), variants)
     return Table(COMPARISON, rows)
 

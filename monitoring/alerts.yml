@@ -7,7 +7,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "The latest run of {{ $labels.flink_job }} failed."
-          description: "`flink-lineage trace list --outcome raised` names the record, if it was traced."
+          description: "`flink-lineage trace list --outcome raised --among FILE` finds the record, if the job was traced."
 
       - alert: FlinkOperatorDropsMore
         expr: |
@@ -30,7 +30,7 @@ groups:
         expr: increase(flink_lineage_spans_lost_total[10m]) > 0
         labels: {severity: warning}
         annotations:
-          summary: "The span sink of {{ $labels.flink_job }} is slow or failing, so traces are incomplete."
+          summary: "The span sink of {{ $labels.flink_job }} is slow or failing, so spans go to the TaskManagers' logs."
 
       - alert: FlinkLineageEventsUndelivered
         expr: flink_lineage_events_undelivered + flink_lineage_events_rejected > 0

@@ -136,7 +136,7 @@ def test_at_rate_one_every_trace_equals_the_models(home, tmp_path, plain_output,
     assert traced_keys(home) == {order["id"] for order in ORDERS}
     (job,) = completed_jobs(home)
     with open_spans(home) as index:
-        places = index.database.execute("SELECT DISTINCT operator, name FROM spans").fetchall()
+        places = index.query("SELECT DISTINCT operator, name FROM sites")
     assert set(places) == {(o.id, o.name) for o in job.operators if o.function}
 
 

@@ -51,6 +51,8 @@ def main() -> None:
     elif wanted not in {"run", "inspect"}:  # those share the process with the user's script
         gc.set_threshold(200_000)
     try:
+        if wanted and wanted.endswith((".py", ".sql")):
+            raise CommandError(f"name a command first: `run` or `inspect`, and then {wanted}")
         _build(wanted)(prog_name="flink-lineage")
     except (CommandError, StoreError) as error:
         say(str(error))

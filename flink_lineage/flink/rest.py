@@ -17,6 +17,17 @@ from flink_lineage.model.run import Progress, RecordCounts
 _TIMEOUT = 10
 _METRICS_PER_REQUEST = 40
 _NOT_FLINK = "it does not answer like Flink's REST API"
+_LOG_IN = ": set FLINK_LINEAGE_REST_TOKEN or FLINK_LINEAGE_REST_LOGIN, and give the URL"
+_CAUSES = (
+    (requests.exceptions.SSLError, "TLS failed: check https, and the certificates on both sides"),
+    (requests.Timeout, "it gave no answer in time"),
+    (requests.ConnectionError, "no connection: check the address, and that the cluster is up"),
+    (
+        (requests.exceptions.InvalidHeader, UnicodeEncodeError),
+        "the token or login is not ASCII text",
+    ),
+    (ValueError, "that is no address like http://jobmanager:8081"),
+)
 _TASK_LOG = re.compile(r".*task(executor|manager).*\.(log|out)(\.\d+)?")
 
 
@@ -42,11 +53,16 @@ def _asking() -> Iterator[None]:
     try:
         yield
     except requests.HTTPError as error:
-        raise ClusterError(f"it answered {error.response.status_code}") from error
+        status = error.response.status_code
+        raise ClusterError(
+            f"it answered {status}{_LOG_IN if status in {401, 403} else ''}"
+        ) from error
     except requests.JSONDecodeError as error:
         raise ClusterError(_NOT_FLINK) from error
-    except requests.RequestException as error:
-        raise ClusterError(type(error).__name__) from error
+    except (requests.RequestException, UnicodeError) as error:
+        # Their own messages can quote a login.
+        causes = (cause for kind, cause in _CAUSES if isinstance(error, kind))
+        raise ClusterError(next(causes, type(error).__name__)) from error
 
 
 def logged_in(session: requests.Session) -> requests.Session:

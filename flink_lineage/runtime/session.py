@@ -47,6 +47,7 @@ def warn_of_unused_declarations() -> None:
 class Session:
     def __init__(self) -> None:
         self.exit_hook = ExitHook(self.close)
+        self.has_seen_a_job = False
         self._recorders: dict[Hashable, Recorder] = {}
         self._lock = threading.Lock()
         if hasattr(os, "register_at_fork"):
@@ -60,6 +61,7 @@ class Session:
         return None
 
     def submitting(self, tap: Tap, submission: Submission, j_graph: Java) -> Follower | None:
+        self.has_seen_a_job = True
         with guarded("connect the streams of spans"):
             submission = span_streams.connect(submission, j_graph)
         settings = setting_sources.load(tap.arguments, submission.configuration)
@@ -79,6 +81,7 @@ class Session:
         return live
 
     def table_changed(self, tap: Tap, change: TableChange) -> None:
+        self.has_seen_a_job = True
         configuration = tap.configuration()
         settings = setting_sources.load(tap.arguments, configuration)
         if not settings.disabled and (job := describe_change(change, settings)):

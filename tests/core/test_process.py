@@ -196,12 +196,19 @@ def test_what_run_cannot_start_takes_one_line(tmp_path):
     for arguments, env, cause in [
         ([script], {"JAVA_HOME": str(tmp_path)}, "Flink needs Java"),
         ([tmp_path / "absent.py"], {}, "there is no file"),
+        (["job.sql"], {}, "`inspect job.sql`"),
         (["-m", "absent"], {}, "there is no module"),
         (["--namespace", " ", script], {}, "--namespace must be text"),
     ]:
         done = command("run", *arguments, env=env)
         assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
         assert cause in done.stderr
+
+
+def test_run_says_when_a_script_submitted_nothing(tmp_path):
+    done = command("run", write_script(tmp_path / "job.py", "print(1)"))
+    assert (done.returncode, done.stdout) == (0, "1\n")
+    assert done.stderr.endswith("submitted no Flink job, so there is no lineage\n")
 
 
 def test_importing_loads_nothing_heavy():

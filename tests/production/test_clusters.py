@@ -26,7 +26,7 @@ from tests.support.cluster import Cluster
 from tests.support.docs import blocks
 from tests.support.flink import eventually, flows, states, stored_documents, stored_runs, stream_env
 from tests.support.kafka import make_certificate
-from tests.support.processes import ROOT, Server, command, write_script
+from tests.support.processes import ROOT, Server, command, free_port, write_script
 from tests.support.spec import validate
 
 JOB = """
@@ -286,6 +286,23 @@ def test_watch_logs_in_and_concludes_nothing_from_a_login_page(backend, variable
     done = command("watch", "--once", backend.url, env={f"FLINK_LINEAGE_REST_{variable}": value})
     assert (done.returncode, backend.headers[0]["Authorization"]) == (1, header)
     assert "does not answer like Flink" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("address", "token", "advice"),
+    [
+        ("127.0.0.1:{closed}", "", "that the cluster is up"),
+        ("https://127.0.0.1:{open}", "", "TLS failed"),
+        ("http://me:hunter2@127.0.0.1:99999", "", "no address like"),
+        ("127.0.0.1:{open}", "hunter2\u2713", "not ASCII"),
+    ],
+)
+def test_watch_says_what_to_check(backend, address, token, advice):
+    address = address.format(closed=free_port(), open=backend.port)
+    done = command("watch", "--once", address, env={"FLINK_LINEAGE_REST_TOKEN": token})
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+    assert advice in done.stderr
+    assert "hunter2" not in done.stderr
 
 
 class WebSubmission:

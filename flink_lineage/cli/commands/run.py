@@ -1,4 +1,6 @@
+import atexit
 import functools
+import sys
 from typing import Annotated
 
 import typer
@@ -7,6 +9,7 @@ import flink_lineage
 from flink_lineage.cli import scripts
 from flink_lineage.cli.errors import CommandError, HandOver
 from flink_lineage.flink.installation import while_java_starts
+from flink_lineage.guard import say
 from flink_lineage.runtime.script import run_script
 from flink_lineage.settings import Settings, load
 
@@ -30,6 +33,12 @@ def _check_tracing(settings: Settings) -> None:
         shared_secret(settings.trace_secret_file)
     except ValueError as error:
         raise CommandError(f"cannot trace: {error}") from None
+
+
+def _say_if_idle() -> None:
+    attach = sys.modules.get("flink_lineage.runtime.attach")  # it loads as Java starts
+    if not (attach and attach.session().has_seen_a_job):
+        say("this process submitted no Flink job, so there is no lineage")
 
 
 @app.command("run", context_settings=scripts.PASS_ON_ARGUMENTS)
@@ -72,7 +81,14 @@ def run(
     )
     if any(name.startswith("trace") for name in settings):
         _check_tracing(load(settings))
+    if job.endswith(".sql") and not is_module:
+        raise CommandError(f"`run` takes a Python script; `inspect {job}` shows its lineage")
     scripts.require_script(job, is_module=is_module)
     scripts.require_java()
     while_java_starts(functools.partial(flink_lineage.instrument, **settings))
-    raise HandOver(lambda: run_script(job, arguments or [], is_module=is_module))
+
+    def hand_over() -> None:
+        run_script(job, arguments or [], is_module=is_module)
+        atexit.register(_say_if_idle)  # by then, the script's own threads have ended
+
+    raise HandOver(hand_over)

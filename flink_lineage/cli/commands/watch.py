@@ -16,6 +16,7 @@ from flink_lineage.delivery.flush import flush
 from flink_lineage.flink.rest import Cluster, ClusterError, logged_in
 from flink_lineage.guard import say
 from flink_lineage.runtime.watch import Sighting, Watcher
+from flink_lineage.store.database import StoreError
 
 app = typer.Typer()
 
@@ -57,21 +58,20 @@ def watch(
     """
     if as_json and not once:
         raise CommandError("--json needs --once")
+    if key and not cert:
+        raise CommandError("--key needs --cert")
     routing = configured_routing(settings.load())
     named = [Cluster(address, logged_in(_session(ca, cert, key))) for address in addresses or ()]
     watcher = Watcher(routing)
     shown: set[object] = set()
+    has_looked = False
     while True:
-        problems = _learn_from_kafka(watcher, routing)
-        sightings: list[Sighting] = []
-        known = (Cluster(address, _session(ca, cert, key)) for address in watcher.known_clusters())
-        for cluster in named or known:
-            try:
-                sightings += watcher.poll(cluster)
-            except ClusterError as error:
-                problems.append(f"cannot ask {cluster.address} ({error}); its runs stay open")
-        say_what_is_left(flush(routing), problems.append)
-
+        try:
+            sightings, problems = _look(watcher, routing, named, (ca, cert, key))
+        except StoreError as error:  # a lock or a full disk can pass
+            sightings, problems = [], [str(error)]
+        if not (named or sightings or problems or has_looked):
+            say("no run is open; give a cluster's URL to look there")
         if as_json:
             print(json.dumps([dataclasses.asdict(sighting) for sighting in sightings], indent=2))
         for sighting in [] if as_json else sightings:
@@ -81,11 +81,23 @@ def watch(
             if problem not in shown:
                 say(problem)
         if once:
-            if not (named or sightings or problems):
-                say("no run is open; give a cluster's URL to look there")
             raise typer.Exit(1 if problems else 0)
-        shown = {*sightings, *problems}
+        shown, has_looked = {*sightings, *problems}, True
         time.sleep(interval)
+
+
+def _look(
+    watcher: Watcher, routing: Routing, named: list[Cluster], tls: tuple[_File, _File, _File]
+) -> tuple[list[Sighting], list[str]]:
+    problems = _learn_from_kafka(watcher, routing)
+    sightings: list[Sighting] = []
+    for cluster in named or (Cluster(url, _session(*tls)) for url in watcher.known_clusters()):
+        try:
+            sightings += watcher.poll(cluster)
+        except ClusterError as error:
+            problems.append(f"cannot ask {cluster.address} ({error}); its runs stay open")
+    say_what_is_left(flush(routing), problems.append)
+    return sightings, problems
 
 
 def _session(ca: _File, cert: _File, key: _File) -> requests.Session:

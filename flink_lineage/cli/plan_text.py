@@ -1,14 +1,15 @@
 """Says what a SQL operator does, in fewer words than Flink's description of it."""
 
+import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from flink_lineage.model.job import Operator
 
-_TERM = re.compile(r"(?:^|, )([\w#]+)=\[")
+_TERM = re.compile(r"([\w#]+)=\[(.*?)\]?", re.S)
 _NOISE = {
     *("table", "type", "rowType", "invocation", "leftInputSpec", "rightInputSpec", "strategy"),
-    *("windowBounds", "isMerge", "async", "readOrder", "rowtime"),
+    *("members", "windowBounds", "isMerge", "async", "readOrder", "rowtime"),
 }
 _WORDS = {
     **dict.fromkeys(("joinType", "window", "watermark", "correlate", "fields"), ""),
@@ -19,6 +20,7 @@ _WORDS = {
 _SPELLINGS = (
     (re.compile(r"VARCHAR\(2147483647\)"), "STRING"),
     (re.compile(r"\b(?:time_col|size)=\[([^]]*)\]"), r"\1"),
+    (re.compile(r"=\[([^]]*)\]"), r" \1"),
     (re.compile(r"SEARCH\(([\w$.]+), Sarg\[(.*?)\]\)"), r"\1 in {\2}"),
 )
 _INTERVAL = re.compile(r"\b(\d{1,18}):INTERVAL (?:DAY|HOUR|MINUTE|SECOND)(?:\(\d\))?(?: TO \w+)?")
@@ -43,19 +45,20 @@ def _work(description: str) -> str:
     if checks := re.fullmatch(r"ConstraintEnforcer\[(.*)\]", description, re.S):
         return re.sub(r"Enforcer\(fields=\[(.*?)\]\)", r" \1", checks[1])
     inside = description.partition("(")[2].removesuffix(")")
-    for pattern, replacement in _SPELLINGS:
-        inside = pattern.sub(replacement, inside)
-    _, *parts = _TERM.split(_INTERVAL.sub(_duration, inside))
-    terms: dict[str, str] = {}
-    for key, value in zip(parts[::2], parts[1::2], strict=True):
-        if key == "members":  # whole plans follow
-            break
-        terms[key] = _unwrapped(value.removesuffix("]").strip())
+    terms = {term[1]: term[2] for part in _split(inside) if (term := _TERM.fullmatch(part))}
     if "joinType" in terms:  # its own `select` lists every column of both sides
         terms.pop("select", None)
     # What decides the rows comes first, since a long list of columns is cut.
-    keys = sorted(terms.keys() - _NOISE, key=lambda key: (key == "select", list(terms).index(key)))
-    return "; ".join(f"{_WORDS.get(key, key)} {terms[key]}".strip() for key in keys)
+    keys = sorted((key for key in terms if key not in _NOISE), key=lambda key: key == "select")
+    return "; ".join(f"{_WORDS.get(key, key)} {_brief(terms[key])}".strip() for key in keys)
+
+
+def _brief(value: str) -> str:
+    for pattern, replacement in _SPELLINGS:
+        value = pattern.sub(replacement, value)
+    value = _INTERVAL.sub(_duration, value.strip())
+    is_bracketed = value.startswith("(") and all(_depths(value[:-1]))
+    return value[1:-1] if is_bracketed else value
 
 
 def _duration(interval: re.Match[str]) -> str:
@@ -65,11 +68,13 @@ def _duration(interval: re.Match[str]) -> str:
     )
 
 
-def _unwrapped(text: str) -> str:
-    """Without a pair of brackets around the whole."""
-    depth = 0
-    for char in text[:-1]:
-        depth += (char in "([") - (char in ")]")
-        if not depth:
-            return text
-    return text[1:-1] if text.startswith("(") and text.endswith(")") else text
+def _depths(text: str) -> Iterator[int]:
+    """How many brackets are open after each character."""
+    return itertools.accumulate((char in "([") - (char in ")]") for char in text)
+
+
+def _split(text: str) -> list[str]:
+    """At the commas outside brackets."""
+    commas = [at for at, depth in enumerate(_depths(text)) if not depth and text[at] == ","]
+    ends = itertools.pairwise([-1, *commas, len(text)])
+    return [text[start + 1 : end].strip() for start, end in ends]

@@ -22,7 +22,8 @@ def said(*descriptions):
             "where a in {?, [?..?]}; select a",
         ),
         ("WatermarkAssigner(rowtime=[t], watermark=[(t - 120000:INTERVAL MINUTE)])", "t - 2 min"),
-        ("WindowTableFunction(window=[TUMBLE(time_col=[t], size=[1 h])])", "TUMBLE(t, 1 h)"),
+        ("W(window=[HOP(time_col=[t], size=[2 h], slide=[1 h])])", "HOP(t, 2 h, slide 1 h)"),
+        ("MultipleInput(readOrder=[0,1], members=[\nCalc(select=[a], where=[b])])", ""),
         (
             "Join(joinType=[InnerJoin], where=[(a = b)], select=[a], leftInputSpec=[NoUniqueKey])",
             "InnerJoin; where a = b",

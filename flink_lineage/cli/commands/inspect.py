@@ -97,7 +97,8 @@ def inspect(
     from flink_lineage.runtime.inspection import Inspection
 
     output = output and output.absolute()
-    form = Format.json if as_json else form or _FORMATS.get(Path(output or "").suffix, Format.text)
+    by_name = _FORMATS.get(output.suffix.lower()) if output else None
+    form = Format.json if as_json else form or by_name or Format.text
     inspection = Inspection(settings, real_catalogs=not is_sql, all_connectors=all_connectors)
     with _stdout_to_stderr():
         if is_sql:

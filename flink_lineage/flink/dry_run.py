@@ -2,7 +2,7 @@
 
 from typing import Any, ClassVar
 
-from flink_lineage.flink.java import Java, java_class, read_field, static
+from flink_lineage.flink.java import Java, java_class, plain, read_field, static
 
 
 def _done(value: Java) -> Java:
@@ -15,7 +15,8 @@ class DryExecutor:
         self._futures: list[Java] = []
 
     def execute(self, j_graph: Any, *_: Any) -> Any:
-        j_factories = [j_node.getOperatorFactory() for j_node in j_graph.getStreamNodes().toArray()]
+        sinks = plain(j_graph.getSinkIDs())
+        j_factories = [j_graph.getStreamNode(sink).getOperatorFactory() for sink in sinks]
         for j_factory in j_factories:
             _remove_staging_folder(j_factory)
         self._futures.append(_done(_FinishedJob(j_factories)))

@@ -1,9 +1,4 @@
-"""Column lineage: its accuracy beside two SQL parsers, and its cost beside Flink's own planning.
-
-Run it from the project's root, with `sqlglot` and `openlineage-sql` installed:
-
-    python -m benchmarks.columns
-"""
+"""Column lineage: its accuracy beside two SQL parsers, and its cost beside Flink's own planning."""
 
 import contextlib
 import functools
@@ -11,21 +6,22 @@ import logging
 import re
 import statistics
 import tempfile
-from pathlib import Path
+import time
 
 import openlineage_sql
 import sqlglot
 from pyflink.table import EnvironmentSettings, TableEnvironment
 from sqlglot.lineage import lineage
 
-from benchmarks.measure import alternate, print_table, ratios, seconds, spread
+from benchmarks.measure import Table, alternate, ratios, rounds, seconds, spread
 from flink_lineage.flink.java import java_class
+from flink_lineage.flink.parses import overhearing
+from flink_lineage.flink.refusals import JAVA_ERRORS
 from flink_lineage.flink.statements import read_writes
 from tests.columns import corpus
 from tests.columns.jobs import traced_job
 from tests.columns.oracle import Oracle
 from tests.columns.queries import random_query
-from tests.support.processes import command, write_script
 
 
 def parse(t_env, sql):
@@ -94,8 +90,9 @@ def grade(tool, dialect, cases):
     return right, parsed, dialect or "", spread(times, ".2f", " ms")
 
 
-def accuracy():
+def accuracy() -> Table:
     """The parsers get their best dialect, and no query that needs a table's definition."""
+    logging.getLogger("sqlglot").setLevel(logging.ERROR)
     needs_definitions = re.compile(r"\b(big_buyers|total|odd|rate_at)\b")
     cases = [
         case
@@ -110,7 +107,7 @@ def accuracy():
         "sqlglot": (by_sqlglot, ["bigquery", "spark", "hive", "mysql", "trino", "snowflake"]),
         "openlineage-sql": (by_openlineage_sql, ["databricks", "hive", "bigquery", "generic"]),
     }
-    print_table(
+    return Table(
         ["Tool", f"Right, of {len(cases)}", "Answered", "Best dialect", "Time for a query"],
         [
             (name, *max(grade(tool, dialect, cases) for dialect in dialects))
@@ -119,40 +116,45 @@ def accuracy():
     )
 
 
-def cost(t_env, sql, rounds):
-    """Each round gets a fresh parse: planning leaves its results in the tree."""
+def cost(t_env, sql):
+    """The milliseconds that Flink takes to parse and plan a query, and those that we add."""
 
-    def timed(action):
-        j_query = parse(t_env, sql)
-        return seconds(lambda: action(t_env, j_query)) * 1000
+    def plainly():
+        plan(t_env, parse(t_env, sql))
 
-    figures = alternate(rounds, {"ours": lambda: timed(trace), "plan": lambda: timed(plan)})
-    return statistics.median(figures["ours"]), statistics.median(figures["plan"])
+    def with_columns():
+        """As in a real run, but with a clock that stops while Flink works."""
+        theirs = seconds(lambda: parse(t_env, sql))
+        start = time.perf_counter()
+        with overhearing(t_env, sql) as operations:
+            j_query = parse(t_env, sql)
+            theirs += seconds(lambda: plan(t_env, j_query))
+            trace(t_env, operations()[0])
+        return time.perf_counter() - start - theirs
+
+    plainly()
+    figures = alternate(rounds(3), {"ours": with_columns, "flink": lambda: seconds(plainly)})
+    return [1000 * statistics.median(figures[name]) for name in ("ours", "flink")]
 
 
-def typical_queries():
+def typical_queries() -> Table:
     with tempfile.TemporaryDirectory() as folder:
         t_env = Oracle(folder).t_env
-        queries = [random_query(seed).sql.format(a="a", b="b") for seed in range(100, 140)]
         costs = []
-        for sql in queries:
-            with contextlib.suppress(Exception):  # Flink cannot plan every correlated subquery
-                costs.append(cost(t_env, sql, rounds=3))
+        for seed in range(100, 140):
+            # Flink cannot plan every correlated subquery.
+            with contextlib.suppress(*JAVA_ERRORS):
+                costs.append(cost(t_env, random_query(seed).sql.format(a="a", b="b")))
     ours, planning = zip(*costs, strict=True)
     shares = [100 * share for share in ratios(ours, planning)]
-    print_table(
-        ["Random queries", "Ours", "Flink's planning", "Ours as a share"],
-        [
-            (
-                len(costs),
-                *(spread(ms, ".0f", " ms") for ms in (ours, planning)),
-                spread(shares, ".0f", "%"),
-            )
-        ],
+    times = (spread(ms, ".0f", " ms") for ms in (ours, planning))
+    return Table(
+        ["Random queries", "Ours", "Flink's parsing and planning", "Ours as a share"],
+        [(len(costs), *times, spread(shares, ".0f", "%"))],
     )
 
 
-def large_queries():
+def large_queries() -> Table:
     t_env = TableEnvironment.create(EnvironmentSettings.in_streaming_mode())
     names = [f"c{number}" for number in range(1000)]
     columns = ", ".join(f"{name} INT" for name in names)
@@ -182,39 +184,6 @@ def large_queries():
     rows = []
     for title, sql in queries.items():
         j_query = parse(t_env, sql)
-        times = [seconds(lambda j=j_query: trace(t_env, j)) * 1000 for _ in range(7)]
+        times = [seconds(lambda j=j_query: trace(t_env, j)) * 1000 for _ in range(rounds(7))]
         rows.append((title, spread(times, ".0f", " ms")))
-    print_table(["Query", "Ours"], rows)
-
-
-def commands():
-    """Whole processes. An inspection is mostly the JVM's start."""
-    with tempfile.TemporaryDirectory() as folder:
-        script = (corpus.HERE / "shop.sql").read_text("utf-8")
-        copies = [write_script(Path(folder, f"{number}.sql"), script) for number in range(10)]
-        columns = ", ".join(f"c{number} INT" for number in range(1000))
-        wide = write_script(
-            Path(folder, "wide.sql"),
-            f"CREATE TABLE a ({columns}) WITH ('connector' = 'datagen');"
-            "CREATE TABLE b WITH ('connector' = 'print') AS SELECT * FROM a WHERE c0 > 0",
-        )
-        events = Path(folder, "events.jsonl")
-        inspect = "inspect", "--format", "openlineage", "-o", events
-        runs = {
-            "`inspect`, tests/columns/shop.sql": (*inspect, copies[0]),
-            "`inspect`, 10 such scripts": (*inspect, *copies),
-            "`inspect`, 1,000 columns": (*inspect, wide),
-            "`diff`, 1,000 columns": ("diff", events, events),
-        }
-        rows = []
-        for title, arguments in runs.items():
-            times = [seconds(lambda a=arguments: command(*a).check_returncode()) for _ in range(3)]
-            rows.append((title, spread(times, ".1f", " s")))
-    print_table(["Command", "Time"], rows)
-
-
-if __name__ == "__main__":
-    logging.getLogger("sqlglot").setLevel(logging.ERROR)
-    for section in accuracy, typical_queries, large_queries, commands:
-        section()
-        print()
+    return Table(["Query", "Ours"], rows)

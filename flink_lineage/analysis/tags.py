@@ -77,7 +77,7 @@ def tag_flow(snapshot: Snapshot, wanted: str) -> TagFlow:
     steps = walk(snapshot, origins, columns=True)
     holding = {step.dataset for step in steps if step.exposure is not Exposure.INDIRECT}
     dead_ends = tuple(map(Reading._make, snapshot.readers_without_flows(holding)))
-    has_history = not snapshot.since and snapshot.had_links(holding)
+    has_history = not snapshot.since and not holding.isdisjoint(snapshot.formerly_read())
     earlier = _earlier(snapshot, steps) if has_history else ()
     return TagFlow(**vars(reach(snapshot, steps)), dead_ends=dead_ends, earlier=earlier)
 

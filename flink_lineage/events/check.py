@@ -260,6 +260,15 @@ class _Event(_Part):
     outputs: list[_Entity] | None = None
 
 
+def _pairs(event: _Event) -> int:
+    """In the lineage facet, an output that names the job is fed by all that the job reads."""
+    lineage = event.job and event.job.facets and event.job.facets.lineage
+    entries = (lineage.entries if lineage else None) or []
+    into_job = sum(len(entry.inputs or ()) for entry in entries if entry.type == "JOB")
+    from_job = sum(end.type == "JOB" for entry in entries for end in entry.inputs or ())
+    return max(len(event.inputs or ()) * len(event.outputs or ()), into_job * from_job)
+
+
 def check(document: Json) -> bytes:
     """The event as compact JSON with sorted keys, or `BadEvent`."""
     try:
@@ -276,7 +285,7 @@ def check(document: Json) -> bytes:
         raise BadEvent(f"not an OpenLineage event: {error}") from None
     if not event.job and (event.run or not event.dataset):
         raise BadEvent("not an OpenLineage event: it names no job")
-    if len(event.inputs or ()) * len(event.outputs or ()) > MAX_FLOWS:
+    if _pairs(event) > MAX_FLOWS:
         raise BadEvent(f"the event has more than {MAX_FLOWS:,} pairs of an input and an output")
     try:
         event_time(document).astimezone(timezone.utc)

@@ -56,16 +56,19 @@ class LinkQueries(Window):
         """The jobs that read one of `datasets` into no known output."""
         rows = self._query(
             f"""SELECT DISTINCT dataset, job FROM mentions CROSS JOIN periods USING (version)
-            WHERE role = 'reads' AND leads_nowhere AND dataset {CHOSEN} AND {IN_FORCE}""",
-            chosen=self._these_datasets(datasets),
+            WHERE role = 'reads' AND leads_nowhere AND {IN_FORCE}"""
         )
-        return sorted((self._datasets[dataset], self._jobs[job]) for dataset, job in rows)
+        readings = [(self._datasets[dataset], self._jobs[job]) for dataset, job in rows]
+        wanted = set(datasets) if readings else ()
+        return sorted(reading for reading in readings if reading[0] in wanted)
 
-    def had_links(self, datasets: Iterable[DatasetId]) -> bool:
-        """Whether a version of a job that is no longer in force led out of one of `datasets`."""
-        sql = f"""SELECT 1 FROM flows CROSS JOIN periods USING (version) WHERE until <= :since
-            AND (source {CHOSEN} OR source IN (SELECT read FROM overlaps)) LIMIT 1"""
-        return any(self._query(sql, chosen=self._these_datasets(datasets)))
+    def formerly_read(self) -> set[DatasetId]:
+        """What versions of jobs that are no longer in force may have read."""
+        rows = self._query(
+            """SELECT dataset, other FROM periods CROSS JOIN mentions USING (version)
+            LEFT JOIN overlaps ON read = dataset WHERE until <= :since AND role = 'reads'"""
+        )
+        return {self._datasets[key] for row in rows for key in row if key}
 
     @cached_property
     def _has_overlaps(self) -> bool:

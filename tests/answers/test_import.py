@@ -59,6 +59,12 @@ def test_limits():
         check({**EVENTS[0], "x": "x" * 10_000_000})
     with pytest.raises(BadEvent, match="nested more than"):
         check({**EVENTS[0], "x": json.loads("[" * 300 + "]" * 300)})
+    ends = [{"type": "DATASET", "namespace": "n", "name": f"d{n}"} for n in range(501)]
+    entries = [{"type": "JOB", "inputs": ends}, *({**e, "inputs": [{"type": "JOB"}]} for e in ends)]
+    job = {"namespace": "n", "name": "j", "facets": {"lineage": {"entries": entries}}}
+    for change in {"inputs": ends, "outputs": ends}, {"job": job}:
+        with pytest.raises(BadEvent, match="250,000 pairs"):
+            check({**EVENTS[0], **change})
 
 
 def test_a_spreadsheet_adds_and_removes_tags(lineage, tmp_path):

@@ -73,7 +73,8 @@ def tag_flow(snapshot: Snapshot, wanted: str) -> TagFlow:
     if not origins:
         used = {use.tag: use.tag for use in tags_in_use(snapshot)}
         suggestions = similar(wanted, used) or list(used)
-        raise NameNotFound(f"nothing is tagged {wanted!r}", suggestions, otherwise=HOW_TO_TAG)
+        problem = f"nothing {'recorded by then ' if snapshot.at else ''}is tagged {wanted!r}"
+        raise NameNotFound(problem, suggestions, otherwise=HOW_TO_TAG)
     steps = walk(snapshot, origins, columns=True)
     holding = {step.dataset for step in steps if step.exposure is not Exposure.INDIRECT}
     dead_ends = tuple(map(Reading._make, snapshot.readers_without_flows(holding)))

@@ -96,6 +96,22 @@ def test_a_tag_that_a_job_gives_cannot_be_taken_off_by_a_sheet(lineage):
     assert (done.returncode, "take it out of the job" in done.stderr) == (2, True)
 
 
+@pytest.mark.parametrize(
+    ("arguments", "advice"),
+    [
+        (["tags", "new", "--add", ""], "name one tag, and the columns"),
+        (["tags", "new,other", "--add", "email"], "name one tag"),
+        (["tags", "new", "--add", "emial", "--in", "orders"], "Did you mean:\n  email"),
+        (["import", "tags.xlsx"], "CSV UTF-8"),
+    ],
+)
+def test_a_slip_tags_nothing(lineage, arguments, advice):
+    done = command(*arguments)
+    assert done.returncode
+    assert advice in done.stderr
+    assert not lineage.search("new").datasets
+
+
 def test_send_delivers_our_events_from_a_log(tmp_path):
     (tmp_path / "jobmanager.log").write_text(FORMS["log"])
     transport = {"type": "file", "log_file_path": str(tmp_path / "sent"), "append": True}

@@ -96,10 +96,12 @@ def _implied_format(output: Path | None) -> str:
 
 
 def _write(name: str, selection: Selection, output: Path) -> None:
+    is_zip = output.suffix.lower() == ".zip"
     if name in _FILES:
+        if is_zip:
+            raise ExportError(f"{name} is one file, and only a folder is zipped: name it otherwise")
         with staged(output, folder=False) as draft:
             write_text(draft, _FILES[name](selection))
         return
-    is_zip = output.suffix.lower() == ".zip"
     with zipped(output, f"lineage-{name}") if is_zip else staged(output, folder=True) as folder:
         _FOLDERS[name](selection, folder)

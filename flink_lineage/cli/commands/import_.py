@@ -33,6 +33,10 @@ app = typer.Typer()
 
 _SECONDS_BETWEEN_REPORTS = 2
 _PROBLEMS_SHOWN = 100
+_TO_CONVERT = {
+    **dict.fromkeys([".xlsx", ".xls", ".ods"], 'save the sheet as "CSV UTF-8", and import that'),
+    ".zip": "unpack it, and import the folder",
+}
 
 
 @app.command("import")
@@ -86,6 +90,8 @@ def import_(
 def _events(source: str) -> Iterator[tuple[str, Any]]:
     if source.startswith("kafka://"):
         yield from _topic_events(source)
+    elif Path(source).suffix.lower() in _TO_CONVERT:
+        yield source, BadEvent(_TO_CONVERT[Path(source).suffix.lower()])
     elif not Path(source).is_dir():
         yield from events_of_file(Path(source))
     elif files := files_under(Path(source)):

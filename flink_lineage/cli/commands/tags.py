@@ -1,3 +1,4 @@
+import re
 from collections import defaultdict
 from datetime import datetime
 from typing import Annotated
@@ -66,10 +67,12 @@ def tags(
     as_json: AsJson = False,
 ) -> None:
     """Show where tagged data, such as pii, flows, or tag columns."""
+    add, remove = add or [], remove or []
     if add or remove:
-        if tag is None:
-            raise CommandError(f"name the tag. {HOW_TO_TAG}")
-        _retag(tag, within, {"add": add or [], "remove": remove or []})
+        # An empty column, as an unset variable gives, would stand for whole datasets.
+        if not (tag and re.fullmatch(r"#?\w[^,;|\n]*", tag) and all([*add, *remove])):
+            raise CommandError(f"name one tag, and the columns. {HOW_TO_TAG}")
+        _retag(tag, within, {"add": add, "remove": remove})
     elif within != "*":
         raise CommandError("--in goes with --add or --remove")
     with reading(at, since) as snapshot:

@@ -2,7 +2,20 @@
 
 from typing import Any, ClassVar
 
+from pyflink import java_gateway
+
+from flink_lineage.flink import patches
 from flink_lineage.flink.java import Java, java_class, plain, read_field, static
+
+
+def assume_parallelism(parallelism: int) -> None:
+    """For a job that sets none, in place of this machine's cores. It decides what is chained."""
+
+    def configure(gateway: Any) -> None:
+        environments = gateway.jvm.org.apache.flink.streaming.api.environment
+        environments.StreamExecutionEnvironment.setDefaultLocalParallelism(parallelism)
+
+    patches.after(java_gateway, "launch_gateway", configure)
 
 
 def _done(value: Java) -> Java:

@@ -11,7 +11,7 @@ from pyflink.table import TableEnvironment
 from flink_lineage import guard
 from flink_lineage import settings as setting_sources
 from flink_lineage.flink import environments, held_back, patches, stand_in_catalogs
-from flink_lineage.flink.dry_run import DryExecutor
+from flink_lineage.flink.dry_run import DryExecutor, assume_parallelism
 from flink_lineage.flink.java import Java
 from flink_lineage.flink.stubs import Stubs
 from flink_lineage.flink.tap import INTERCEPTING, Tap
@@ -30,11 +30,18 @@ class Inspection:
     """Takes over PyFlink for the rest of the process."""
 
     def __init__(
-        self, arguments: dict[str, Any], *, real_catalogs: bool, all_connectors: bool
+        self,
+        arguments: dict[str, Any],
+        *,
+        real_catalogs: bool,
+        all_connectors: bool,
+        parallelism: int | None,
     ) -> None:
         self.jobs: list[Job] = []
         self.script: Path | None = None
         """The file that the next jobs come from, where that is not the running Python script."""
+        if parallelism:
+            assume_parallelism(parallelism)
         self._executor = DryExecutor()
         self._stubs = Stubs(all_connectors=all_connectors)
         attach.inspection = self

@@ -199,6 +199,18 @@ def test_state_breaks_where_its_id_changes_or_vanishes():
     assert changes(replace(old, streaming=False), new) == []
 
 
+def test_lost_state_is_traced_to_another_parallelism():
+    def job(flink_id, parallelism):
+        operator = Operator("a", "sum", "map", flink_id, parallelism=parallelism, stateful=True)
+        return [Job(JobId("shop", "job"), operators=(operator,))]
+
+    (rescaled,) = compare(job("1", 1), job("2", 4), {}).changes
+    (rewired,) = compare(job("1", 4), job("2", 4), {}).changes
+
+    assert rescaled.breaks.endswith("depends on the parallelism, which was 1")
+    assert rewired.breaks.endswith("changes with the graph")
+
+
 def test_operator_ids_are_not_checked_against_stand_in_connectors():
     new = streaming(("sum", "9", True), gaps=(Gap("stub_connector", "kafka"),))
 

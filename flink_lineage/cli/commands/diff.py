@@ -13,6 +13,7 @@ from flink_lineage import settings
 from flink_lineage.analysis.diff.changes import Change, Diff
 from flink_lineage.analysis.diff.jobs import compare
 from flink_lineage.analysis.diff.sides import jobs_in_file, last_runs, recorded_job
+from flink_lineage.analysis.diff.state import former_parallelism
 from flink_lineage.cli.asking import AsJson, print_json, reading
 from flink_lineage.cli.errors import CommandError
 from flink_lineage.cli.scripts import require_script
@@ -62,7 +63,12 @@ def diff(
 ) -> None:
     """Show what changed between two versions of a job, and fail if that breaks something."""
     old_jobs, new_jobs = _sides(old, new)
-    found = compare(old_jobs, new_jobs, _recorded_tags())
+    tags = _recorded_tags()
+    found = compare(old_jobs, new_jobs, tags)
+    loses_state = any(change.kind == "state" for change in found.changes)
+    if loses_state and _is_script(new) and (parallelism := former_parallelism(old_jobs, new_jobs)):
+        say(f"inspecting {new} again, with the old side's parallelism of {parallelism}")
+        found = compare(old_jobs, _inspected(new, f"--default-parallelism={parallelism}"), tags)
     if as_json:
         changes = [{**vars(change), "action": change.action} for change in found.changes]
         print_json({"changes": changes, "unchecked": found.unchecked, "breaking": found.breaking})
@@ -76,7 +82,7 @@ def _sides(old: str, new: str) -> tuple[list[Job], list[Job]]:
     if new == _LAST_RUN:
         raise CommandError(f"{_LAST_RUN} is the old side: try `flink-lineage diff {new} {old}`")
     sides = dict.fromkeys([new] if old == _LAST_RUN else [old, new])
-    scripts = [side for side in sides if Path(side).suffix.lower() in {".py", ".sql"}]
+    scripts = list(filter(_is_script, sides))
     for script in scripts:
         require_script(script, is_module=False)
     # Files and names first: a mistake in one is then reported before any JVM starts.
@@ -87,6 +93,10 @@ def _sides(old: str, new: str) -> tuple[list[Job], list[Job]]:
         return jobs[old], jobs[new]
     with reading() as snapshot:
         return last_runs(snapshot, jobs[new]), jobs[new]
+
+
+def _is_script(side: str) -> bool:
+    return Path(side).suffix.lower() in {".py", ".sql"}
 
 
 def _kept(side: str) -> list[Job]:
@@ -105,12 +115,12 @@ def _read(path: Path) -> list[Job]:
         raise CommandError(f"{printable(str(problem))}. {advice}.") from None
 
 
-def _inspected(script: str) -> list[Job]:
+def _inspected(script: str, *options: str) -> list[Job]:
     """In a process of its own: two versions of a job import modules of the same names."""
     with tempfile.TemporaryDirectory() as folder:
         events = Path(folder, "jobs.jsonl")
-        command = sys.executable, "-m", "flink_lineage", "inspect", "-o", events, "--", script
-        if subprocess.run(command, stdout=sys.stderr).returncode:
+        command = "flink_lineage", "inspect", *options, "-o", str(events), "--", script
+        if subprocess.run([sys.executable, "-m", *command], stdout=sys.stderr).returncode:
             raise CommandError(f"{script} could not be inspected, so nothing was compared.")
         return _read(events)
 

@@ -69,6 +69,10 @@ def inspect(
             help="Plan with every installed connector, even one that may reach its server.",
         ),
     ] = False,
+    default_parallelism: Annotated[
+        int | None,
+        typer.Option(min=1, help="For a job that sets none. By default, this machine's cores."),
+    ] = None,
     namespace: scripts.Namespace = None,
     job_name: scripts.JobName = None,
     include_text: scripts.IncludeText = False,
@@ -99,7 +103,12 @@ def inspect(
     output = output and output.absolute()
     by_name = _FORMATS.get(output.suffix.lower()) if output else None
     form = Format.json if as_json else form or by_name or Format.text
-    inspection = Inspection(settings, real_catalogs=not is_sql, all_connectors=all_connectors)
+    inspection = Inspection(
+        settings,
+        real_catalogs=not is_sql,
+        all_connectors=all_connectors,
+        parallelism=default_parallelism,
+    )
     with _stdout_to_stderr():
         if is_sql:
             paths = map(Path, [job, *arguments])

@@ -37,7 +37,7 @@ NOTES = {}
 @contextlib.contextmanager
 def own_home():
     os.environ["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
-    with tempfile.TemporaryDirectory() as home:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:  # a worker may linger
         os.environ["FLINK_LINEAGE_HOME"] = home
         yield Path(home)
 
@@ -117,9 +117,9 @@ def keyed(env, count):
 
 
 def windowed(env, count):
-    orders = numbers(env, count).map(order).map(Clock(count))
-    windows = orders.key_by(lambda record: record["shop"], Types.INT()).count_window(100)
-    discard(windows.reduce(lambda total, record: record))
+    clock = Clock(count - count // 100)  # a window's first record is not reduced
+    by_shop = numbers(env, count).map(order).key_by(lambda record: record["shop"], Types.INT())
+    discard(by_shop.count_window(100).reduce(lambda total, record: clock.map(record)))
 
 
 def run(job, count, tracing=None):
@@ -159,7 +159,7 @@ def fused():
     rows = []
     for group in groups:
         variants = {name: partial(run, job, 70_000, how) for name, (job, how) in group.items()}
-        rows += compare(rounds(7), variants)
+        rows += compare(rounds(5), variants)
     return Table(COMPARISON, rows)
 
 
@@ -168,7 +168,7 @@ def stateful():
     run(keyed, 2 * WARM_UP, SAMPLED)
     rows = []
     for job in keyed, windowed:
-        plain = partial(run, job, 40_000)
+        plain = partial(run, job, 30_000)
         rows += compare(rounds(3), {"": plain, job.__name__: partial(plain, SAMPLED)})
     return Table(COMPARISON, rows)
 

@@ -14,10 +14,10 @@ from pyflink.table import EnvironmentSettings, TableEnvironment
 from sqlglot.lineage import lineage
 
 from benchmarks.measure import Table, alternate, ratios, rounds, seconds, spread
-from flink_lineage.flink.java import java_class
-from flink_lineage.flink.parses import overhearing
-from flink_lineage.flink.refusals import JAVA_ERRORS
-from flink_lineage.flink.statements import read_writes
+from flink_lineage.flink.inspecting.refusals import JAVA_ERRORS
+from flink_lineage.flink.jvm.java import java_class
+from flink_lineage.flink.tables.parses import overhearing
+from flink_lineage.flink.tables.statements import read_writes
 from tests.columns import corpus
 from tests.columns.jobs import traced_job
 from tests.columns.oracle import Oracle

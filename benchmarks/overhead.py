@@ -106,7 +106,7 @@ def _dry_environment() -> Iterator[object]:
     from pyflink.datastream import StreamExecutionEnvironment
 
     import flink_lineage
-    from flink_lineage.flink.dry_run import DryExecutor
+    from flink_lineage.flink.inspecting.dry_run import DryExecutor
     from flink_lineage.runtime import attach
     from flink_lineage.runtime.session import Session
 
@@ -123,8 +123,8 @@ def capture() -> Table:
     from pyflink.datastream.connectors.number_seq import NumberSequenceSource
 
     import flink_lineage
-    from flink_lineage.flink.tap import Tap
-    from flink_lineage.runtime.declarations import declarations
+    from flink_lineage.flink.hook.tap import Tap
+    from flink_lineage.runtime.describing.declarations import declarations
 
     times, submitting = [], Tap.submitting
 

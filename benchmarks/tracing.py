@@ -192,7 +192,7 @@ def usual_ways():
 
 def worker_functions(build, tracing):
     """A job's functions as a worker has them, head first, without running the job."""
-    from flink_lineage.flink import python_functions
+    from flink_lineage.flink.probes import python_functions
 
     pickles = []
 

@@ -6,19 +6,19 @@ import sys
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from flink_lineage.flink.installation import has_jvm, while_java_starts
+from flink_lineage.flink.jvm.installation import has_jvm, while_java_starts
 
 if TYPE_CHECKING:
     from flink_lineage.connectors.addresses import Address
     from flink_lineage.connectors.registry import Namer
-    from flink_lineage.runtime.declarations import Tags
+    from flink_lineage.runtime.describing.declarations import Tags
     from flink_lineage.tracing.options import Tracing
 
 _Environment = TypeVar("_Environment")
 
 
 def _load() -> None:
-    from flink_lineage.flink import warm_up
+    from flink_lineage.flink.hook import warm_up
     from flink_lineage.runtime import attach
 
     warm_up.for_any_job()
@@ -94,7 +94,8 @@ def declare(
     `inputs` and `outputs` are what its code reads and writes by itself. The other arguments
     describe `dataset`, which is a table's name or an address, or without one the job.
     """
-    from flink_lineage.runtime import attach, declarations
+    from flink_lineage.runtime import attach
+    from flink_lineage.runtime.describing import declarations
 
     if target is not None and not isinstance(target, attach.ENVIRONMENTS + attach.STREAMS):
         raise TypeError(

@@ -55,9 +55,9 @@ def guarded_errors(request, monkeypatch):
 def _fresh_process():
     """Forget the job names and declarations of earlier tests."""
     yield
-    if naming := sys.modules.get("flink_lineage.runtime.naming"):
+    if naming := sys.modules.get("flink_lineage.runtime.describing.naming"):
         naming._claimed.clear()
-    if declarations := sys.modules.get("flink_lineage.runtime.declarations"):
+    if declarations := sys.modules.get("flink_lineage.runtime.describing.declarations"):
         declarations.declarations.clear()
     if attach := sys.modules.get("flink_lineage.runtime.attach"):
         attach.uninstrument()

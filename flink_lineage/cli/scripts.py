@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from flink_lineage.cli.errors import CommandError
-from flink_lineage.flink.installation import java_executable
+from flink_lineage.flink.jvm.installation import java_executable
 from flink_lineage.settings import check_arguments
 
 # Everything after the script's name is the script's.

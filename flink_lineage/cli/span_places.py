@@ -11,9 +11,9 @@ from typing import Annotated
 import typer
 
 from flink_lineage import settings as setting_sources
-from flink_lineage.analysis.span_index import SpanIndex, open_spans
-from flink_lineage.analysis.span_sources import SourceError
-from flink_lineage.analysis.traces import TraceNotFound, jobs_known_by_side_output_alone
+from flink_lineage.analysis.spans.span_index import SpanIndex, open_spans
+from flink_lineage.analysis.spans.span_sources import SourceError
+from flink_lineage.analysis.spans.traces import TraceNotFound, jobs_known_by_side_output_alone
 from flink_lineage.cli.errors import CommandError
 from flink_lineage.cli.text import count, printable, some
 from flink_lineage.guard import say
@@ -104,7 +104,7 @@ def _copy(place: str, path: Path) -> Path:
 def _logs_of_cluster(address: str) -> Iterator[bytes]:
     import requests
 
-    from flink_lineage.flink.rest import Cluster, ClusterError, logged_in
+    from flink_lineage.flink.status.rest import Cluster, ClusterError, logged_in
 
     address = address.partition("#")[0]  # as copied from the web UI
     with Cluster(address, logged_in(requests.Session())) as cluster:

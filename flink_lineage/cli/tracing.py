@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping
 from datetime import datetime, timezone
 
-from flink_lineage.analysis.candidates import Match
-from flink_lineage.analysis.span_totals import OperatorTotals
-from flink_lineage.analysis.trace_tree import Hop
-from flink_lineage.analysis.traces import Trace
+from flink_lineage.analysis.spans.candidates import Match
+from flink_lineage.analysis.spans.span_totals import OperatorTotals
+from flink_lineage.analysis.spans.trace_tree import Hop
+from flink_lineage.analysis.spans.traces import Trace
 from flink_lineage.cli.text import DATASET, FAINT, JOB, WARNING, Line, count, joined, section, table
 from flink_lineage.cli.text import span as text
 from flink_lineage.span_format.records import Output, Span

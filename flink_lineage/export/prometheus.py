@@ -13,8 +13,8 @@ from prometheus_client.core import (
 from prometheus_client.samples import Exemplar
 from prometheus_client.utils import floatToGoString
 
-from flink_lineage.analysis.span_index import BUCKETS_MS, SpanIndex
-from flink_lineage.analysis.span_totals import exact_totals
+from flink_lineage.analysis.spans.span_index import BUCKETS_MS, SpanIndex
+from flink_lineage.analysis.spans.span_totals import exact_totals
 from flink_lineage.store.records import RunRecord
 from flink_lineage.store.snapshot import Snapshot
 

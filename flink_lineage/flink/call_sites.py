@@ -16,8 +16,8 @@ import pyflink
 from pyflink.datastream import data_stream
 
 from flink_lineage.flink import patches
-from flink_lineage.flink.connections import once
-from flink_lineage.flink.java import Java, identity, java_class, simple_class_name
+from flink_lineage.flink.jvm.connections import once
+from flink_lineage.flink.jvm.java import Java, identity, java_class, simple_class_name
 from flink_lineage.model.job import Function
 from flink_lineage.model.submission import PythonStep
 

@@ -9,11 +9,13 @@ from pyflink.table import TableEnvironment
 from pyflink.version import __version__ as pyflink_version
 
 from flink_lineage.delivery import configuration
-from flink_lineage.flink import call_sites, entry_points, environments, side_outputs
-from flink_lineage.flink.tap import Listener
+from flink_lineage.flink import call_sites
+from flink_lineage.flink.hook import entry_points, environments
+from flink_lineage.flink.hook.tap import Listener
+from flink_lineage.flink.probes import side_outputs
 from flink_lineage.guard import guarded, warn_once
 from flink_lineage.runtime import origin
-from flink_lineage.runtime.declarations import Declaration, declarations
+from flink_lineage.runtime.describing.declarations import Declaration, declarations
 from flink_lineage.runtime.session import Session
 
 ENVIRONMENTS = (StreamExecutionEnvironment, TableEnvironment)

@@ -11,18 +11,20 @@ from flink_lineage import settings as setting_sources
 from flink_lineage.delivery.configuration import FLINK_PREFIX
 from flink_lineage.delivery.recorder import Recorder
 from flink_lineage.events.encode import encode
-from flink_lineage.flink.java import Java
-from flink_lineage.flink.tap import Follower, Tap
+from flink_lineage.flink.hook.tap import Follower, Tap
+from flink_lineage.flink.jvm.java import Java
 from flink_lineage.guard import guarded, say
 from flink_lineage.model.job import Gap, Job, JobId
 from flink_lineage.model.run import Event, after, now
 from flink_lineage.model.submission import Submission, TableChange
-from flink_lineage.runtime import live_run, origin, span_streams
-from flink_lineage.runtime.declarations import declarations
-from flink_lineage.runtime.describe import describe, describe_change, redactor_for
-from flink_lineage.runtime.live_run import LiveRun, new_run
+from flink_lineage.runtime import origin
+from flink_lineage.runtime.describing.declarations import declarations
+from flink_lineage.runtime.describing.describe import describe, describe_change, redactor_for
+from flink_lineage.runtime.probes import span_streams
 from flink_lineage.runtime.process_exit import ExitHook
-from flink_lineage.runtime.topic_patterns import TopicPatterns
+from flink_lineage.runtime.runs import live_run
+from flink_lineage.runtime.runs.live_run import LiveRun, new_run
+from flink_lineage.runtime.runs.topic_patterns import TopicPatterns
 from flink_lineage.settings import Settings
 
 
@@ -75,7 +77,7 @@ class Session:
         live = LiveRun(job, run, recorder, redactor_for(submission, settings), patterns)
         if settings.tracing or settings.trace is not None:
             with guarded("trace the job"):
-                from flink_lineage.runtime.probing import trace
+                from flink_lineage.runtime.probes.probing import trace
 
                 trace(tap, submission, j_graph, job, run, settings, is_local=live.is_embedded)
         return live

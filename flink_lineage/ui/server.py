@@ -7,7 +7,7 @@ from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from flink_lineage.analysis.span_sources import SourceError
+from flink_lineage.analysis.spans.span_sources import SourceError
 from flink_lineage.export.page.data import PageData
 from flink_lineage.export.page.document import page
 from flink_lineage.export.selection import Selection

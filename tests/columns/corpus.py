@@ -13,8 +13,8 @@ from pyflink.table.udf import AggregateFunction, TableAggregateFunction, udaf, u
 from pyflink.table.window import Over, Slide, Tumble
 from pyflink.version import __version__
 
-from flink_lineage.flink.statements import read_writes
-from flink_lineage.flink.stubs import Stubs
+from flink_lineage.flink.inspecting.stubs import Stubs
+from flink_lineage.flink.tables.statements import read_writes
 
 HERE = Path(__file__).parent
 VERSION = ".".join(__version__.split(".")[:2])

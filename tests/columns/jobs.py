@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from flink_lineage.model.dataset import Dataset, DatasetId
 from flink_lineage.model.job import Flow, Job, JobId
-from flink_lineage.runtime.column_lineage import add_columns
+from flink_lineage.runtime.describing.column_lineage import add_columns
 
 
 def dataset(endpoint):

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from pyflink.table import EnvironmentSettings, TableEnvironment
 
-from flink_lineage.flink.statements import read_writes
+from flink_lineage.flink.tables.statements import read_writes
 from tests.columns.jobs import traced_job
 from tests.columns.queries import SCHEMAS, random_query
 

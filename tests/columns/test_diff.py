@@ -16,7 +16,7 @@ from flink_lineage.model.columns import ColumnEdge
 from flink_lineage.model.dataset import Annotations, Dataset, DatasetId, Field, Tag
 from flink_lineage.model.job import Flow, Gap, Job, JobId, Operator, SourceCode
 from flink_lineage.model.run import Event, Run
-from flink_lineage.runtime.topic_patterns import with_topics
+from flink_lineage.runtime.runs.topic_patterns import with_topics
 from flink_lineage.store import log
 from flink_lineage.store.database import open_store, transaction
 from tests.columns.corpus import CASES

@@ -2,9 +2,9 @@ import pytest
 from py4j.protocol import Py4JJavaError
 from pyflink.util.exceptions import JavaException
 
-from flink_lineage.flink.java import identity
-from flink_lineage.flink.parses import overhearing
-from flink_lineage.flink.statements import read_writes
+from flink_lineage.flink.jvm.java import identity
+from flink_lineage.flink.tables.parses import overhearing
+from flink_lineage.flink.tables.statements import read_writes
 from tests.columns.corpus import environment
 from tests.columns.jobs import edges_text, traced_job
 

@@ -4,7 +4,7 @@ import random
 import pytest
 from py4j.protocol import Py4JJavaError
 
-from flink_lineage.runtime.sql_script import ScriptError, read_script
+from flink_lineage.runtime.inspecting.sql_script import ScriptError, read_script
 from tests.columns.corpus import environment
 
 

@@ -4,10 +4,10 @@ from pyflink.common import Types
 from pyflink.table import StreamTableEnvironment
 from pyflink.table.expressions import col
 
-from flink_lineage.flink.logical import nodes
-from flink_lineage.flink.schema import read_schema
-from flink_lineage.flink.statements import read_writes
-from flink_lineage.flink.stubs import Stubs
+from flink_lineage.flink.inspecting.stubs import Stubs
+from flink_lineage.flink.tables.logical import nodes
+from flink_lineage.flink.tables.schema import read_schema
+from flink_lineage.flink.tables.statements import read_writes
 from flink_lineage.model.dataset import Field
 from tests.columns.corpus import environment
 from tests.columns.jobs import edges_text, traced_job

@@ -3,8 +3,8 @@ from pyflink.table import StreamTableEnvironment
 from pyflink.table.expressions import call, col
 from pyflink.table.udf import udtf
 
-from flink_lineage.flink.sql_client import restart_plan_numbers
-from flink_lineage.flink.statements import read_writes
+from flink_lineage.flink.inspecting.sql_client import restart_plan_numbers
+from flink_lineage.flink.tables.statements import read_writes
 from tests.support.flink import stream_env
 
 QUERIES = [

@@ -1,8 +1,8 @@
 import pytest
 from pyflink.java_gateway import get_gateway
 
-from flink_lineage.flink.connections import own_client
-from flink_lineage.flink.java import java_class
+from flink_lineage.flink.jvm.connections import own_client
+from flink_lineage.flink.jvm.java import java_class
 
 
 @pytest.mark.core

@@ -12,7 +12,7 @@ from py4j.protocol import Py4JJavaError
 from pyflink.table import expressions
 
 from flink_lineage.cli.app import main
-from flink_lineage.runtime import live_run
+from flink_lineage.runtime.runs import live_run
 from tests.support.flink import eventually, states, stored_runs
 
 EXAMPLES = Path(pyflink.__file__).parent / "examples"

@@ -9,7 +9,7 @@ from py4j.protocol import Py4JJavaError
 from pyflink.common import Types
 
 import flink_lineage
-from flink_lineage.runtime.job_label import label, read_label
+from flink_lineage.runtime.runs.job_label import label, read_label
 from tests.support import jars
 from tests.support.flink import ended_runs, eventually, stored_documents, stream_env, table_env
 

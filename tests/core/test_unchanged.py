@@ -9,7 +9,7 @@ from pyflink.java_gateway import get_gateway
 from pyflink.table import StreamTableEnvironment
 
 import flink_lineage
-from flink_lineage.flink.tap import Tap
+from flink_lineage.flink.hook.tap import Tap
 from tests.support.flink import (
     FLINK,
     completed_jobs,

@@ -16,9 +16,9 @@ import flink_lineage
 from flink_lineage import settings
 from flink_lineage.delivery.configuration import load_routing
 from flink_lineage.events.decode import decode
-from flink_lineage.flink.rest import Cluster as RestClient
+from flink_lineage.flink.status.rest import Cluster as RestClient
 from flink_lineage.model.run import now
-from flink_lineage.runtime import job_label, live_run, watch
+from flink_lineage.runtime.runs import job_label, live_run, watch
 from flink_lineage.runtime.session import Session
 from tests.support import jars
 from tests.support import postgres as database

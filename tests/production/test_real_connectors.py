@@ -11,7 +11,7 @@ from pyflink.util.java_utils import to_jarray
 
 import flink_lineage
 from flink_lineage.connectors.registry import name_datasets
-from flink_lineage.flink import stream_connectors
+from flink_lineage.flink.graph import stream_connectors
 from flink_lineage.model.job import JobId
 from tests.support import jars
 from tests.support import postgres as database

@@ -17,9 +17,9 @@ from pyflink.datastream.connectors.kafka import KafkaRecordSerializationSchema, 
 from pyflink.java_gateway import get_gateway
 
 from flink_lineage import settings
-from flink_lineage.analysis.span_index import open_spans
-from flink_lineage.analysis.span_totals import drops
-from flink_lineage.analysis.traces import find_trace
+from flink_lineage.analysis.spans.span_index import open_spans
+from flink_lineage.analysis.spans.span_totals import drops
+from flink_lineage.analysis.spans.traces import find_trace
 from flink_lineage.span_format import secret
 from flink_lineage.span_format.records import COUNTS, SPAN
 from flink_lineage.tracing.plan import Plan, Site

@@ -13,8 +13,8 @@ from pyflink.datastream.window import TumblingEventTimeWindows
 
 import flink_lineage
 from flink_lineage import Tracing, settings
-from flink_lineage.analysis.span_index import open_spans
-from flink_lineage.analysis.traces import TraceNotFound, find_trace
+from flink_lineage.analysis.spans.span_index import open_spans
+from flink_lineage.analysis.spans.traces import TraceNotFound, find_trace
 from flink_lineage.span_format.keys import Sample
 from tests.support.flink import completed_jobs, line_sink, stream_env, written_lines
 from tests.tracing.support import by_value, label, timestamped, totals

@@ -10,7 +10,7 @@ from pyflink.common import Row, Types
 
 import flink_lineage
 from flink_lineage import Tracing
-from flink_lineage.runtime.field_names import known_names
+from flink_lineage.runtime.probes.field_names import known_names
 from flink_lineage.span_format import secret
 from tests.support.flink import read_lines, stored_documents, stream_env
 from tests.tracing.support import (

@@ -11,13 +11,13 @@ from kafka import KafkaProducer
 from prometheus_client.openmetrics.exposition import generate_latest
 
 from flink_lineage import settings
-from flink_lineage.analysis.candidates import match_lines
-from flink_lineage.analysis.span_index import open_spans
-from flink_lineage.analysis.span_lines import parse_line
-from flink_lineage.analysis.span_sources import SourceError
-from flink_lineage.analysis.span_totals import drops
-from flink_lineage.analysis.trace_tree import build_trees
-from flink_lineage.analysis.traces import Trace, TraceNotFound, find_trace, list_traces
+from flink_lineage.analysis.spans.candidates import match_lines
+from flink_lineage.analysis.spans.span_index import open_spans
+from flink_lineage.analysis.spans.span_lines import parse_line
+from flink_lineage.analysis.spans.span_sources import SourceError
+from flink_lineage.analysis.spans.span_totals import drops
+from flink_lineage.analysis.spans.trace_tree import build_trees
+from flink_lineage.analysis.spans.traces import Trace, TraceNotFound, find_trace, list_traces
 from flink_lineage.cli.tracing import draw_trace
 from flink_lineage.export.prometheus import span_metrics
 from flink_lineage.span_format.destinations import Topic

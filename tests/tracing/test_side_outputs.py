@@ -11,8 +11,8 @@ from pyflink.table import StreamTableEnvironment
 
 import flink_lineage
 from flink_lineage import Tracing
-from flink_lineage.flink.java import static
-from flink_lineage.flink.operator_ids import uid_with_hash
+from flink_lineage.flink.jvm.java import static
+from flink_lineage.flink.probes.operator_ids import uid_with_hash
 from flink_lineage.span_format.destinations import Topic
 from tests.support import jars
 from tests.support import postgres as database

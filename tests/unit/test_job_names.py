@@ -6,8 +6,8 @@ import pytest
 
 from flink_lineage.model.dataset import Endpoint
 from flink_lineage.model.submission import Link, Node, Submission
-from flink_lineage.runtime import naming
-from flink_lineage.runtime.describe import describe
+from flink_lineage.runtime.describing import naming
+from flink_lineage.runtime.describing.describe import describe
 from flink_lineage.settings import Settings
 
 

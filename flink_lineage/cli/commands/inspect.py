@@ -97,8 +97,8 @@ def inspect(
             say(f"{other} is only an argument to {job}: inspect Python scripts one at a time")
     scripts.require_java()
     # Imported late, so that a mistake above is reported without loading PyFlink.
-    from flink_lineage.runtime import inspected_scripts
-    from flink_lineage.runtime.inspection import Inspection
+    from flink_lineage.runtime.inspecting import inspected_scripts
+    from flink_lineage.runtime.inspecting.inspection import Inspection
 
     output = output and output.absolute()
     by_name = _FORMATS.get(output.suffix.lower()) if output else None

@@ -10,8 +10,8 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from flink_lineage import settings as setting_sources
-from flink_lineage.analysis.span_index import open_spans
-from flink_lineage.analysis.span_sources import SourceError
+from flink_lineage.analysis.spans.span_index import open_spans
+from flink_lineage.analysis.spans.span_sources import SourceError
 from flink_lineage.cli.asking import print_json
 from flink_lineage.cli.errors import CommandError
 from flink_lineage.cli.span_places import LastingPlaces, locations, reading_spans

@@ -8,7 +8,7 @@ import typer
 import flink_lineage
 from flink_lineage.cli import scripts
 from flink_lineage.cli.errors import CommandError, HandOver
-from flink_lineage.flink.installation import while_java_starts
+from flink_lineage.flink.jvm.installation import while_java_starts
 from flink_lineage.guard import say
 from flink_lineage.runtime.script import run_script
 from flink_lineage.settings import Settings, load

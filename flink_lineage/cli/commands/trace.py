@@ -5,9 +5,9 @@ from typing import Annotated
 import typer
 
 from flink_lineage import settings
-from flink_lineage.analysis import span_totals, traces
-from flink_lineage.analysis.candidates import Match, match_lines
-from flink_lineage.analysis.span_index import SpanIndex
+from flink_lineage.analysis.spans import span_totals, traces
+from flink_lineage.analysis.spans.candidates import Match, match_lines
+from flink_lineage.analysis.spans.span_index import SpanIndex
 from flink_lineage.cli import tracing
 from flink_lineage.cli.asking import AsJson, print_json
 from flink_lineage.cli.errors import CommandError

@@ -13,9 +13,9 @@ from flink_lineage.cli.sending import configured_routing, say_what_is_left
 from flink_lineage.delivery.configuration import Routing
 from flink_lineage.delivery.destination import Unavailable
 from flink_lineage.delivery.flush import flush
-from flink_lineage.flink.rest import Cluster, ClusterError, logged_in
+from flink_lineage.flink.status.rest import Cluster, ClusterError, logged_in
 from flink_lineage.guard import say
-from flink_lineage.runtime.watch import Sighting, Watcher
+from flink_lineage.runtime.runs.watch import Sighting, Watcher
 from flink_lineage.store.database import StoreError
 
 app = typer.Typer()

@@ -4,9 +4,9 @@ from collections import defaultdict
 from pathlib import Path
 
 from flink_lineage import settings
-from flink_lineage.analysis.span_index import open_spans
-from flink_lineage.analysis.trace_tree import Hop
-from flink_lineage.analysis.traces import find_trace, list_traces
+from flink_lineage.analysis.spans.span_index import open_spans
+from flink_lineage.analysis.spans.trace_tree import Hop
+from flink_lineage.analysis.spans.traces import find_trace, list_traces
 from flink_lineage.events.facets import Json
 from flink_lineage.span_format.records import Outcome
 

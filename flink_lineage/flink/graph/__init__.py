@@ -1,0 +1,1 @@
+"""Copies the stream graph of a submission, and the connectors at its ends."""

@@ -1,0 +1,1 @@
+"""Hears of every submission, whichever way it is made."""

@@ -1,0 +1,1 @@
+"""Lets Flink plan a job without running it, or changing anything."""

@@ -1,0 +1,1 @@
+"""Changes a stream graph for tracing, and keeps its state restorable."""

@@ -1,0 +1,1 @@
+"""Asks Flink how a submitted job is going."""

@@ -1,0 +1,1 @@
+"""Reads what the table API knows: tables, statements and logical plans."""

@@ -1,0 +1,1 @@
+"""Turns what Flink is about to run into the job's lineage."""

@@ -1,0 +1,1 @@
+"""Takes a script to its lineage without running its job."""

@@ -1,0 +1,1 @@
+"""Decides where a traced job's probes go, and what each is told."""

@@ -115,6 +115,10 @@ def copying(name, source, target, columns, **formats):
         ("file", ("csv", "csv"), "uid mail", {("mail", True)}),
         ("file", (None, None), "uid mail land", {("mail", True)}),
         ("file", ("csv", "csv"), "id EMAIL land", {("EMAIL", False)}),
+        ("file", ("csv", "csv"), "id country email", {("country", True), ("email", True)}),
+        ("file", ("csv", "csv"), "email country", {("country", True), ("email", True)}),
+        ("file", ("csv", "csv"), "id email", {("email", False)}),
+        ("file", ("json", "json"), "id country email", {("email", False)}),
         ("kafka://b:1", ("json", "raw"), "payload", {("payload", True)}),
         ("kafka://b:1", ("json", "json"), "id phone country", set()),
         ("postgres://db:1", (None, None), "id phone country", set()),
@@ -128,10 +132,12 @@ def test_a_reader_that_names_the_columns_differently(home, namespace, formats, c
     assert {(s.column, s.upper_bound) for s in steps if s.dataset == END} == expected
 
 
-def test_names_that_one_job_uses_side_by_side_are_two_columns():
-    layouts = [Layout("csv", columns) for columns in (["a", "b"], ["a", "c"], ["a", "b", "c"])]
+def test_names_that_one_job_uses_side_by_side_are_two_columns_unless_it_is_csv():
+    layouts = [Layout(None, columns) for columns in (["a", "b"], ["a", "c"], ["a", "b", "c"])]
     assert other_names(layouts[:2]) == {"b": ["c"], "c": ["b"]}
     assert other_names(layouts) == {}
+    as_csv = [layout._replace(format="csv") for layout in layouts]
+    assert other_names(as_csv) == {"b": ["c"], "c": ["b", "c"]}
 
 
 def test_a_source_without_a_schema_may_reach_any_column(home):

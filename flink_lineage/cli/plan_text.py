@@ -19,6 +19,9 @@ _WORDS = {
 }
 _SPELLINGS = (
     (re.compile(r"VARCHAR\(2147483647\)"), "STRING"),
+    # A function that was never registered goes by its class and a hash.
+    (re.compile(r"\*[\w.]+\.Python\w+Function\$\w+\*"), "udf"),
+    (re.compile(r"\*(?:\w+\.)+([\w$]+)\$\w{32}\*"), r"\1"),
     (re.compile(r"\b(?:time_col|size)=\[([^]]*)\]"), r"\1"),
     (re.compile(r"=\[([^]]*)\]"), r" \1"),
     (re.compile(r"SEARCH\(([\w$.]+), Sarg\[(.*?)\]\)"), r"\1 in {\2}"),

@@ -28,6 +28,11 @@ def said(*descriptions):
             "Join(joinType=[InnerJoin], where=[(a = b)], select=[a], leftInputSpec=[NoUniqueKey])",
             "InnerJoin; where a = b",
         ),
+        (
+            "PythonCalc(select=[*org.apache.flink.table.functions.python.PythonScalarFunction"
+            f"${'e0' * 16}*(a) AS f0, *com.acme.Mask${'e0' * 16}*(b)])",
+            "select udf(a) AS f0, Mask(b)",
+        ),
         ("ConstraintEnforcer[NotNullEnforcer(fields=[a, b])]", "NotNull a, b"),
         ("Join(where=[(a = b)], hints=[***]", "where a = b; hints ***"),
     ],

@@ -141,6 +141,14 @@ def test_a_tagged_column_that_arrives_readable_breaks(before, after, expected):
     ]
 
 
+def test_a_mask_that_is_taken_off_is_named():
+    old = copy(USERS, REPORT, ("email", "email", ("masking", True)))
+    found = compare([old], [copy(USERS, REPORT, ("email", "email"))], {}).changes
+    assert [change.breaks for change in found if change.breaks] == [
+        "tagged data is no longer masked"
+    ]
+
+
 def test_a_tag_counts_whether_it_is_on_one_side_or_only_in_the_store():
     plain = table("users")
     old, new = copy(plain, REPORT), copy(plain, REPORT, ("email", "id"))

@@ -29,7 +29,6 @@ def exposure_changes(
             covering = [before[at] for at in (place, Place(place.dataset)) if at in before]
             earlier = min(covering, key=strength, default=None)
             if step.job and (earlier is None or strength(step) < strength(earlier)):
-                readable = step.exposure is Exposure.CLEAR
                 yield Change(
                     step.job,
                     "exposure",
@@ -37,8 +36,15 @@ def exposure_changes(
                     f" → {column_label(*place)}",
                     earlier and _form(earlier),
                     _form(step),
-                    "tagged data reaches a new destination" if readable else None,
+                    _harm(earlier, step),
                 )
+
+
+def _harm(earlier: Step | None, step: Step) -> str | None:
+    if step.exposure is not Exposure.CLEAR:
+        return None
+    was_masked = earlier and earlier.exposure is Exposure.MASKED
+    return f"tagged data {'is no longer masked' if was_masked else 'reaches a new destination'}"
 
 
 def _form(step: Step) -> str:

@@ -125,7 +125,8 @@ def _show_flow(flow: TagFlow, as_json: bool) -> None:
 
 def _reached(flow: TagFlow) -> list[Line]:
     columns = defaultdict(list)
-    for step in arrivals(flow.steps):
+    tagged = {step.place: step for step in flow.steps if step.parent is None}
+    for step in *tagged.values(), *(s for s in arrivals(flow.steps) if s.place not in tagged):
         columns[step.exposure, step.dataset, step.upper_bound].append(step.part)
     rows = defaultdict(list)
     unsure = span("  upper bound", WARNING)

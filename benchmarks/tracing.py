@@ -146,7 +146,7 @@ COMPARISON = "job", "rounds", "plain, a record", "wall time", "worker CPU"
 
 
 @own_home()
-def fused():
+def fused() -> Table:
     on_rows = partial(chain, make=lambda number: Row(**order(number)), change=same)
     on_texts = partial(chain, make=lambda number: json.dumps(order(number)), change=str.lower)
     run(chain, 5 * WARM_UP, SAMPLED)
@@ -164,7 +164,7 @@ def fused():
 
 
 @own_home()
-def stateful():
+def stateful() -> Table:
     run(keyed, 2 * WARM_UP, SAMPLED)
     rows = []
     for job in keyed, windowed:
@@ -173,7 +173,7 @@ def stateful():
     return Table(COMPARISON, rows)
 
 
-def usual_ways():
+def usual_ways() -> Table:
     jobs = {
         "": chain,
         "Flink counters, in and out": partial(chain, each=Counted),
@@ -218,7 +218,7 @@ def worker_functions(build, tracing):
 
 
 @own_home()
-def probes():
+def probes() -> Table:
     def nanoseconds(process, records):
         start = time.perf_counter()
         for record in records:
@@ -258,7 +258,7 @@ def probes():
 
 
 @own_home()
-def sql():
+def sql() -> Table:
     count = 5_000_000
 
     def job(taps):
@@ -288,7 +288,7 @@ def note_peak(number):
 
 
 @own_home()
-def memory():
+def memory() -> Table:
     env = flink_lineage.wrap(stream_env(), tracing=SAMPLED)
     discard(numbers(env, 10_000_000).map(note_peak).filter(lambda record: record["shop"] == 0))
     env.execute("benchmark")
@@ -308,7 +308,7 @@ def write_spans(path, spans, count, secret):
                 file.write(orjson.dumps(span | own) + b"\n")
 
 
-def commands():
+def commands() -> Table:
     def command(question, path):
         line = [sys.executable, "-m", "flink_lineage", *question.split(), "--from", path]
         return seconds(partial(subprocess.run, line, check=True, capture_output=True))

@@ -121,9 +121,11 @@ def test_the_pipeline_detached_then_cancelled(home, cluster, kafka, postgres):
     assert watch_once(env=elsewhere).items() >= dict.fromkeys(job_ids, "ABORT").items()
     watch_once(env=env)  # the first machine learns that they have ended, and repeats nothing
 
-    runs = stored_runs(home)
+    # The watchers also close whatever other tests have run on this cluster.
+    runs = [run for run in stored_runs(home) if run[0].run.flink_job_id in job_ids]
     assert [states(run) for run in runs] == [["START", "RUNNING", "ABORT"]] * 2
-    assert len(kafka.records(events)) == 6
+    sent = [decode(json.loads(record.value)) for record in kafka.records(events)]
+    assert sum(event.run.flink_job_id in job_ids for event in sent) == 6
     clean, report = (run[-1].job for run in runs)
     assert flows(clean) == ["raw-orders > paid-orders"]
     assert flows(report) == [

@@ -1,25 +1,21 @@
 """Measures and prints the tables of docs/performance.md. Run nothing else meanwhile."""
 
 import argparse
-import importlib
 import multiprocessing
 import re
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+
+from benchmarks.measure import markdown_of
 
 PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
 # In the page, `<!-- overhead.capture -->` stands above what `capture()` in overhead.py returns.
 TABLE = re.compile(r"^<!-- (\w+\.\w+) -->\n(?:\|.*\n)*", re.MULTILINE)
 
 
-def measure(name: str) -> str:
-    module, function = name.split(".")
-    return getattr(importlib.import_module(f"benchmarks.{module}"), function)().markdown()
-
-
 def in_new_process(name: str) -> str:
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(measure, name).result()
+        return pool.submit(markdown_of, name).result()
 
 
 def write(name: str, table: str) -> None:

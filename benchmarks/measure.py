@@ -1,5 +1,6 @@
 """Alternating runs, and the tables that hold their results."""
 
+import importlib
 import os
 import statistics
 import subprocess
@@ -16,6 +17,12 @@ class Table(NamedTuple):
     def markdown(self) -> str:
         rows = self.header, ["---"] * len(self.header), *self.rows
         return "".join("| " + " | ".join(map(str, row)) + " |\n" for row in rows)
+
+
+def markdown_of(name: str) -> str:
+    """Measures one table, as in `overhead.capture`."""
+    module, function = name.split(".")
+    return getattr(importlib.import_module(f"benchmarks.{module}"), function)().markdown()
 
 
 def rounds(usual: int) -> int:

@@ -15,6 +15,7 @@ from sqlglot.lineage import lineage
 
 from benchmarks.measure import Table, alternate, ratios, rounds, seconds, spread
 from flink_lineage.flink.inspecting.refusals import JAVA_ERRORS
+from flink_lineage.flink.jvm.connections import own_client
 from flink_lineage.flink.jvm.java import java_class
 from flink_lineage.flink.tables.parses import overhearing
 from flink_lineage.flink.tables.statements import read_writes
@@ -29,7 +30,8 @@ def parse(t_env, sql):
 
 
 def trace(t_env, j_query):
-    return traced_job(read_writes(t_env._j_tenv, j_query))
+    with own_client().releasing_together():  # as the hook does
+        return traced_job(read_writes(t_env._j_tenv, j_query))
 
 
 def plan(t_env, j_query):

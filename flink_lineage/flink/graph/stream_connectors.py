@@ -125,9 +125,15 @@ _INLINE = {
 
 def connector_object(j_factory: Java) -> Java:
     """The source, sink, function or format that an operator factory runs."""
-    paths = "source", "sink", "operator.userFunction.format", "operator.userFunction", "operator"
-    found = (read_field(j_factory, path) for path in paths)
-    return next((j_connector for j_connector in found if j_connector is not None), j_factory)
+    for name in "source", "sink":
+        if (j_connector := read_field(j_factory, name)) is not None:
+            return j_connector
+    j_innermost = j_factory
+    for name in "operator", "userFunction", "format":
+        if (j_inner := read_field(j_innermost, name)) is None:
+            break
+        j_innermost = j_inner
+    return j_innermost
 
 
 def endpoints(j_connector: Java) -> Iterator[Endpoint]:

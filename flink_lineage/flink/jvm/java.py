@@ -51,7 +51,7 @@ def class_name(value: Java) -> str:
 
 
 def simple_class_name(value: Java) -> str:
-    return str(value.getClass().getSimpleName())
+    return str(static("org.apache.commons.lang3.ClassUtils", "getSimpleName")(value))
 
 
 def array(element_class: str, *values: Java) -> Java:
@@ -76,9 +76,14 @@ def is_instance(value: Java, class_name: str) -> bool:
     return bool(class_object(class_name).isInstance(value))
 
 
+@functools.cache
+def _no_parameters() -> Java:
+    return array("java.lang.Class")
+
+
 def has_method(value: Java, name: str) -> bool:
     find = static("org.apache.commons.lang3.reflect.MethodUtils", "getAccessibleMethod")
-    return find(value.getClass(), name, array("java.lang.Class")) is not None
+    return find(value.getClass(), name, _no_parameters()) is not None
 
 
 def read_field(value: Java, path: str) -> Java:

@@ -110,10 +110,10 @@ def test_the_users_calls_stay_on_their_java_thread(home, tmp_path):
 @pytest.mark.parametrize(
     ("broken", "job_name"),
     [
-        ("flink.stream_graph.StreamGraph.read", "kept"),
-        ("flink.table_context.read_writes", "kept"),
-        ("runtime.describe.add_columns", "kept"),
-        ("runtime.describe.user_operators", "undescribed"),
+        ("flink.graph.stream_graph.StreamGraph.read", "kept"),
+        ("flink.tables.table_context.read_writes", "kept"),
+        ("runtime.describing.describe.add_columns", "kept"),
+        ("runtime.describing.describe.user_operators", "undescribed"),
     ],
 )
 def test_our_own_crash_costs_only_detail(home, tmp_path, monkeypatch, capfd, broken, job_name):

@@ -131,7 +131,8 @@ class Recorder:
             with open_store(home, timeout=self._lock_wait) as store:
                 spool.absorb(home, store)
                 with transaction(store):
-                    log.record(store, entry.document, destinations, entry.process)
+                    document = log.in_turn(store, entry.document)
+                    log.record(store, document, destinations, entry.process)
                     open_runs.forget_killed(store)
         except (StoreError, OSError) as error:
             warn_once(f"{error}. The job is not affected.", cause=f"store {home}")

@@ -43,7 +43,11 @@ def encode(event: Event) -> Json:
 def follow_up(earlier: Json, state: str, time: datetime, run: Run) -> Json:
     """A later event of the same run, with all that `earlier` says of the job."""
     run_part = {"runId": run.id, "facets": _run_facets(run)}
-    return {**earlier, "eventType": state, "eventTime": _time(time), "run": run_part}
+    return {**with_time(earlier, time), "eventType": state, "run": run_part}
+
+
+def with_time(document: Json, time: datetime) -> Json:
+    return {**document, "eventTime": _time(time)}
 
 
 def _time(time: datetime) -> str:

@@ -7,10 +7,10 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta, timezone
 
 from flink_lineage.events.decode import event_time
-from flink_lineage.events.encode import to_text
+from flink_lineage.events.encode import to_text, with_time
 from flink_lineage.events.facets import Json
 from flink_lineage.guard import warn_once
-from flink_lineage.model.run import LAST_STATES
+from flink_lineage.model.run import LAST_STATES, after
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 
@@ -81,6 +81,18 @@ def record(
             (run_id, process, json.dumps(owed)),
         )
     _prune_heartbeats(store, run_id)
+
+
+def in_turn(store: sqlite3.Connection, document: Json) -> Json:
+    """An event that was just made, timed after all that its run has. Call inside the transaction.
+
+    A driver and a watcher each read the clock before they get the store's lock.
+    """
+    query = "SELECT max(time) FROM events WHERE run_id = ?"
+    (newest,) = store.execute(query, (document["run"]["runId"],)).fetchone()
+    if newest is None or document["eventType"] == "START":
+        return document
+    return with_time(document, after(_EPOCH + timedelta(microseconds=newest), event_time(document)))
 
 
 def _prune_heartbeats(store: sqlite3.Connection, run_id: str) -> None:

@@ -198,7 +198,7 @@ def test_output_and_events_survive_and_nothing_grows(tmp_path, backend):
     states = [event["eventType"] for event in made]
     assert states == ["START", *["RUNNING"] * (len(made) - 2), "ABORT"]
     pauses = [b - a for a, b in itertools.pairwise(map(event_time, made))]
-    assert max(pauses).total_seconds() < 30
+    assert 0 < min(pauses).total_seconds() <= max(pauses).total_seconds() < 30
     assert any(run.progress and run.progress.restarts for run in (decode(e).run for e in made))
     assert spans > 0.02 * len(expected)
     print(f"\n{len(expected):,} records, {len(made):,} events, {spans:,} spans")

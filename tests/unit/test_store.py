@@ -2,10 +2,15 @@ import contextlib
 import sqlite3
 import subprocess
 import sys
+import time
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
 
+from flink_lineage import settings
+from flink_lineage.delivery.recorder import Recorder
+from flink_lineage.events.decode import event_time
 from flink_lineage.store import log, open_runs, outbox, spool
 from flink_lineage.store.database import FORMAT_VERSION, StoreError, open_store, transaction
 from tests.support.events import run_events
@@ -62,6 +67,19 @@ def test_a_full_disk_is_said_once_and_its_loss_counted(home):
 def test_a_run_has_one_start_and_nothing_after_its_last_event(home):
     record(home, run_events(states=["START", "START", "ABORT", "RUNNING", "COMPLETE"]))
     assert [document["eventType"] for document in stored_documents(home)] == ["START", "ABORT"]
+
+
+@pytest.mark.parametrize("state", ["RUNNING", "COMPLETE"])
+def test_an_event_that_a_watcher_overtook_is_timed_after_the_watchers(home, state):
+    start, drivers, watchers = run_events(states=["START", state, "RUNNING"])
+    record(home, [start, watchers])
+    recorder = Recorder(settings.load(), {})
+    recorder.record(drivers)
+    recorder.close(time.monotonic() + 30)
+
+    _, before, last = stored_documents(home)
+    assert (before, last["eventType"]) == (watchers, state)
+    assert event_time(last) - event_time(before) == timedelta(milliseconds=1)
 
 
 def test_only_superseded_heartbeats_are_pruned(home, monkeypatch, capsys):

@@ -112,6 +112,7 @@ class Watcher:
                 run = self._observe(cluster, job, last, last.run)
                 document = follow_up(earlier, state, after(last.time, job.ended or now()), run)
                 with transaction(store):
+                    document = log.in_turn(store, document)
                     log.record(store, document, self._routing.destinations_of(document))
         return Sighting(cluster.address, job.id, last.job.id.name, run_id, state)
 

@@ -43,13 +43,19 @@ def _build(wanted: str | None) -> typer.Typer:
     return app
 
 
+def _collect_less(command: str | None) -> None:
+    """Events are many objects with no cycles, and looking for some takes time."""
+    with_users_script = {"run", "inspect"}
+    polling = {"watch", "metrics"}  # each look at Kafka leaves a client behind, which has cycles
+    if command in {"list", "show", "upstream", "downstream", "tags", "insights"}:
+        gc.disable()
+    elif command not in with_users_script | polling:
+        gc.set_threshold(200_000)
+
+
 def main() -> None:
     wanted = sys.argv[1] if len(sys.argv) > 1 else None
-    # Events are many objects with no cycles.
-    if wanted in {"list", "show", "upstream", "downstream", "tags", "insights"}:
-        gc.disable()
-    elif wanted not in {"run", "inspect"}:  # those share the process with the user's script
-        gc.set_threshold(200_000)
+    _collect_less(wanted)
     try:
         if wanted and wanted.endswith((".py", ".sql")):
             raise CommandError(f"name a command first: `run` or `inspect`, and then {wanted}")

@@ -8,8 +8,9 @@ from flink_lineage.events import decode
 from flink_lineage.model.dataset import DatasetId
 from flink_lineage.model.job import Gap, Job, JobId, SourceCode
 from flink_lineage.model.run import Event
+from flink_lineage.store.log import as_time
 from flink_lineage.store.records import JobRecord, RunRecord, tags_from
-from flink_lineage.store.window import BEGUN, CHOSEN, Window, as_time
+from flink_lineage.store.window import BEGUN, CHOSEN, Window
 
 
 class JobQueries(Window):

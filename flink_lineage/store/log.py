@@ -23,6 +23,10 @@ def microseconds(time: datetime) -> int:
     return (time - _EPOCH) // timedelta(microseconds=1)
 
 
+def as_time(time: int) -> datetime:
+    return _EPOCH + timedelta(0, 0, time)
+
+
 def add(store: sqlite3.Connection, document: Json, compact: bytes | None = None) -> int | None:
     """Store any producer's event, inside a transaction. None where it is there already.
 
@@ -92,7 +96,7 @@ def in_turn(store: sqlite3.Connection, document: Json) -> Json:
     (newest,) = store.execute(query, (document["run"]["runId"],)).fetchone()
     if newest is None or document["eventType"] == "START":
         return document
-    return with_time(document, after(_EPOCH + timedelta(microseconds=newest), event_time(document)))
+    return with_time(document, after(as_time(newest), event_time(document)))
 
 
 def _prune_heartbeats(store: sqlite3.Connection, run_id: str) -> None:

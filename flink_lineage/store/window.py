@@ -10,7 +10,7 @@ import orjson
 from flink_lineage.model.dataset import DatasetId
 from flink_lineage.model.job import JobId
 from flink_lineage.store.index import FOREVER, Store
-from flink_lineage.store.log import microseconds
+from flink_lineage.store.log import as_time, microseconds
 from flink_lineage.store.stored_events import StoredEvents
 
 STALE_AFTER = timedelta(days=30)
@@ -18,8 +18,6 @@ STALE_AFTER = timedelta(days=30)
 BEGUN = "since <= :at"
 IN_FORCE = f"{BEGUN} AND until > :since"
 CHOSEN = "IN (SELECT value FROM json_each(:chosen))"
-
-_EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 
 
 class Window:
@@ -40,7 +38,8 @@ class Window:
         end = microseconds(at) if at else FOREVER - 1
         self._times = {"at": end, "since": microseconds(since) if since else end}
         today = at or (datetime.now(timezone.utc) if by_the_clock else self.last_event_time())
-        self._times["stale"] = microseconds(today or _EPOCH) - microseconds(_EPOCH + STALE_AFTER)
+        epoch = as_time(0)
+        self._times["stale"] = microseconds(today or epoch) - microseconds(epoch + STALE_AFTER)
         self.stored = StoredEvents(store.log, end, *next(self._query("SELECT event FROM position")))
 
     def last_event_time(self) -> datetime | None:
@@ -88,10 +87,6 @@ class Window:
 
     def _these_jobs(self, jobs: Iterable[JobId] | None) -> str:
         return _keys(self._job_keys, jobs)
-
-
-def as_time(time: int) -> datetime:
-    return _EPOCH + timedelta(0, 0, time)
 
 
 def _keys(keys: dict[Any, int], chosen: Iterable[Any] | None) -> str:
